@@ -1,18 +1,28 @@
 """The loop that every message-passing algorithm runs, and the ways in which it ends.
 
-An algorithm supplies one step. The driver damps it, starts again after a blow-up, and says how it
-ended. It sees no teacher: errors are traced by the function that the caller passes as `observe`.
+An algorithm supplies one step. The driver damps it, starts again after a blow-up, chooses between
+rival ends by their evidence, and checks the one that it keeps. It sees no teacher: errors are traced
+by the function that the caller passes as `observe`.
 """
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from spinodal.core.allowance import OutOfMemory
 from spinodal.core.jit import Array
 from spinodal.inference.damping import Damping, Ending
+
+INCONSISTENT = (
+    "The iteration converged, but to an end that the model rules out: its residuals, norms or free "
+    "entropy contradict what it believes. Its values are kept."
+)
+"""The meaning of the status `inconsistent`, for the kinds that drive an algorithm."""
+
+_CLEAR_EVIDENCE = 0.1  # nats; a rival that gains less is the same end, or a symmetric copy of it
+_MOST_MOVES = 64  # times that a rival may replace the end that is kept
 
 
 class HasEstimate(Protocol):
@@ -44,6 +54,24 @@ class Iteration(ABC, Generic[State]):
         """Return the state that an iteration, counted from 1, starts from. None gives the run up."""
         return state
 
+    def rivals(self, state: State) -> Iterable[State]:
+        """Yield starts that may lead to a better end than this one, such as its mirror image.
+
+        Each costs a run, so yield only those that have a chance. They come from the data alone.
+        """
+        return ()
+
+    def evidence(self, state: State) -> float:
+        """Return ln of the evidence of all the data at an end: Bethe's free entropy, in nats.
+
+        It is only compared between rivals, so a constant may be left out.
+        """
+        return 0.0
+
+    def consistent(self, state: State) -> bool:
+        """Say whether an end agrees with the model and with its own beliefs, without the teacher."""
+        return True
+
 
 @dataclass(frozen=True)
 class Run(Generic[State]):
@@ -70,10 +98,16 @@ def drive(
     damping: float | None = None,
     observe: Callable[[State], Any] = lambda state: None,
 ) -> Run[State]:
-    """Iterate until a settled step has a residual below the tolerance.
+    """Iterate until a settled step has a residual below the tolerance, and keep the best end.
+
+    The algorithm's rivals to an end are run in their turn. One replaces that end if only it is `ok`,
+    or if both are alike in that and it has clearly more evidence. The trace then goes on with its
+    steps, or holds those alone if it would outgrow `max_iter`.
 
     Parameters
     ----------
+    max_iter
+        The most iterations from each start.
     damping
         The fraction of the old value that is kept. By default none, until the iteration oscillates
         or blows up; after a blow-up it starts again, and the trace goes on.
@@ -93,8 +127,48 @@ def drive(
     >>> run.status, run.iterations, run.state.estimate.round(6).tolist()
     ('ok', 5, [1.414214])
     """
-    state, trace = start, [observe(start)]
-    control, residual = Damping(damping, start.estimate), math.nan
+
+    def run_from(state: State) -> Run[State]:
+        run = _converge(algorithm, state, max_iter, tolerance, damping, observe)
+        fails_check = run.status == "ok" and not algorithm.consistent(run.state)
+        return replace(run, status="inconsistent") if fails_check else run
+
+    kept = run_from(start)
+    for _ in range(_MOST_MOVES):
+        if kept.status == "out_of_memory":
+            break
+        ends = map(run_from, algorithm.rivals(kept.state))
+        better = next((end for end in ends if _beats(algorithm, end, kept)), None)
+        if better is None:
+            break
+        joined = kept.trace + better.trace[1:]
+        kept = replace(better, trace=joined) if len(joined) <= max_iter + 1 else better
+    return kept
+
+
+def _beats(algorithm: Iteration[State], rival: Run[State], kept: Run[State]) -> bool:
+    if rival.status in ("diverged", "out_of_memory"):
+        return False
+    if kept.status == "diverged":
+        return True
+    if (rival.status == "ok") != (kept.status == "ok"):
+        return rival.status == "ok"
+    return algorithm.evidence(rival.state) > algorithm.evidence(kept.state) + _CLEAR_EVIDENCE
+
+
+def _converge(
+    algorithm: Iteration[State],
+    start: State,
+    max_iter: int,
+    tolerance: float,
+    damping: float | None,
+    observe: Callable[[State], Any],
+) -> Run[State]:
+    """Iterate from one start."""
+    state = start
+    trace = [observe(start)]
+    control = Damping(damping, start.estimate)
+    residual = math.nan
     status: Ending = "max_iter"
     while status == "max_iter" and len(trace) <= max_iter:
         if (redirected := algorithm.redirect(state, len(trace))) is None:
@@ -105,7 +179,8 @@ def drive(
         except OutOfMemory:
             return Run(state, trace, residual, control.value, "out_of_memory")
         if step is not None:
-            state, residual = step.state, step.residual / (1 - control.value) ** 2
+            state = step.state
+            residual = step.residual / (1 - control.value) ** 2
             if residual < tolerance and step.settled:
                 status = "ok"
             control.observe(state.estimate, step.change)
