@@ -85,7 +85,7 @@ def test_mistakes_get_one_message(store, tmp_path):
 
 def test_init_copies_the_workflow_and_overwrites_nothing(tmp_path):
     spinodal_command("init", tmp_path)
-    for name in ("Snakefile", "config/studies/door.yaml", "workflow/rules/report.smk"):
+    for name in ("Snakefile", "config/studies/door.yaml", "profiles/default/config.yaml"):
         assert (tmp_path / name).read_bytes() == (ROOT / name).read_bytes()
     (tmp_path / "Snakefile").write_text("mine")
     with pytest.raises(SystemExit, match="nothing was written"):

@@ -96,7 +96,7 @@ def test_the_end_of_a_job_is_seen_before_slurm_forgets_it(bench, monkeypatch, mi
     executor.get_status_command.return_value = "squeue"
     executor.sleep = lambda: plugin.Executor.sleep(executor)
     workflow.scheduler._executor = executor
-    Hooks(workflow, SimpleNamespace(settings=Settings())).start()
+    Hooks(workflow, MagicMock(settings=Settings())).start()
 
     async def wait(jobs):
         while jobs := [job async for job in plugin.Executor.check_active_jobs(executor, jobs)]:

@@ -17,7 +17,7 @@ def init(
         typer.Option("--empty", help="One example study and a Makefile, and no default studies."),
     ] = False,
 ) -> None:
-    """Write the Snakefile, the workflow and the default studies into a folder."""
+    """Write a Snakefile, its profiles and the default studies into a folder."""
     from spinodal.projects import scaffold
 
     if empty:

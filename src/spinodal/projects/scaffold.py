@@ -10,8 +10,9 @@ from spinodal.core.errors import StudyError
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # The build copies them into a wheel, and a checkout has them at the top.
-_ROOT = _PACKAGE / "project" if (_PACKAGE / "project").is_dir() else _PACKAGE.parents[1]
-_WORKFLOW = ("Snakefile", "workflow", "profiles", "envs")
+SHIPPED = _PACKAGE / "project" if (_PACKAGE / "project").is_dir() else _PACKAGE.parents[1]
+# The rules and their conda environment stay in the package, so that an upgrade brings its own.
+_WORKFLOW = ("Snakefile", "workflow", "profiles")
 _CONFIG = Path("config/config.yaml")
 _EXAMPLE = Path("config/studies/example.yaml")
 
@@ -27,9 +28,9 @@ all:
 
 
 def _shipped(*names: str | Path) -> dict[Path, bytes]:
-    files = [file for name in names for file in (_ROOT / name, *(_ROOT / name).rglob("*"))]
+    files = [file for name in names for file in (SHIPPED / name, *(SHIPPED / name).rglob("*"))]
     kept = (file for file in files if file.is_file() and "__pycache__" not in file.parts)
-    return {file.relative_to(_ROOT): file.read_bytes() for file in kept}
+    return {file.relative_to(SHIPPED): file.read_bytes() for file in kept}
 
 
 def default_files() -> dict[Path, bytes]:
@@ -62,5 +63,5 @@ def write_files(folder: Path, files: dict[Path, bytes]) -> None:
 
 def default_figure_names(file: Path, study: str) -> bool:
     """Say whether a figure file came with the project, and named this study when it did."""
-    shipped = _ROOT / "config" / "figures" / file.name
+    shipped = SHIPPED / "config" / "figures" / file.name
     return shipped.is_file() and study in re.findall(r"[\w.+-]+", shipped.read_text("utf-8"))

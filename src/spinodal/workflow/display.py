@@ -5,9 +5,9 @@ import logging
 import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from spinodal.projects.project import Project
 from spinodal.sweep.summary import PROGRESS_VARIABLE
 
 if TYPE_CHECKING:
@@ -31,10 +31,10 @@ def _is_routine(record: logging.LogRecord) -> bool:
 
 
 class Display:
-    def __init__(self, workflow: Any, project: Project) -> None:
-        self._workflow, self._project = workflow, project
+    def __init__(self, workflow: Any) -> None:
+        self._workflow = workflow
         self._view: LiveView | None = None
-        self._stores: dict[int, str] = {}
+        self._stores: dict[int, Any] = {}
         self._figures: set[int] = set()
         self._at_end = contextlib.ExitStack()
         self._brief = False
@@ -56,7 +56,7 @@ class Display:
 
     def begin(self, stores: Sequence[Any], figures: Sequence[Any]) -> None:
         """Follow these jobs. It comes before the run starts any process, whose output it takes."""
-        self._stores = {job.jobid: job.wildcards.name for job in stores}
+        self._stores = {job.jobid: job for job in stores}
         self._figures = {job.jobid for job in figures}
         live = self._brief and not self._workflow.output_settings.quiet and _is_a_terminal()
         if live:
@@ -67,17 +67,18 @@ class Display:
         if self._brief and self._workflow.local_exec:
             os.environ[PROGRESS_VARIABLE] = "view" if live else "off"
 
-    def _finish_store(self, name: str) -> None:
+    def _finish_store(self, job: Any) -> None:
         if not self._workflow.local_exec:  # its job has printed the summary elsewhere
             with contextlib.suppress(OSError):
-                sys.stderr.write((self._project.results / "logs" / f"{name}.log").read_text())
+                sys.stderr.write(Path(job.log[0]).read_text())
 
     def _follow(self, record: logging.LogRecord) -> bool:
         fields: Mapping[str, Any] = vars(record)
         event, job = fields.get("event"), fields.get("jobid", fields.get("job_id", -1))
-        if name := self._stores.get(job):
+        if job in self._stores:
+            name = self._stores[job].wildcards.name
             if event in ("job_finished", "job_error"):
-                self._finish_store(name)
+                self._finish_store(self._stores[job])
             if self._view and event == "job_info":
                 self._view.start_study(name)
             elif self._view and event in ("job_finished", "job_error"):

@@ -7,7 +7,9 @@ import contextlib
 import os
 import sys
 import time
-from typing import Any
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from spinodal.core.errors import StudyError, error_context
 from spinodal.projects.project import Project
@@ -20,27 +22,59 @@ from spinodal.sweep.store import put_back, set_aside
 from spinodal.workflow import slurm
 from spinodal.workflow.commands import command_server, modules_for
 from spinodal.workflow.display import Display
-from spinodal.workflow.recovery import around_real_runs
+from spinodal.workflow.links import without_braces
+from spinodal.workflow.recovery import around_real_runs, recover_on_start
+from spinodal.workflow.resources import limit_clients
 from spinodal.workflow.software import package_path, uses_conda
+
+
+class _Job(NamedTuple):
+    """A job of Snakemake's that builds the store or the figure of this name."""
+
+    project: Project
+    name: str
+    job: Any
 
 
 class Hooks:
     def __init__(self, workflow: Any, project: Project) -> None:
-        self._workflow, self._project = workflow, project
+        self._workflow = workflow
+        self._projects = {project.results: project}
         self._started = time.time()
         self._at_end = contextlib.ExitStack()
         self._commands = contextlib.ExitStack()
-        self._figures: list[str] = []
-        self._display = Display(workflow, project)
-        around_real_runs(workflow, self._display.brief)
+        self._figures: list[_Job] = []
+        self._display = Display(workflow)
+        if workflow.modifier.is_main_snakefile():  # a module leaves its host's messages alone
+            around_real_runs(workflow, self._display.brief)
 
-    def _jobs(self, *rules: str) -> list[Any]:
-        return [job for job in self._workflow.dag.needrun_jobs() if job.rule.name in rules]
+    def add(self, project: Project) -> None:
+        """Serve another module. Each `use rule` reads a module again, so it may be a known one."""
+        known = self._projects.setdefault(project.results, project)
+        if known.settings != project.settings:
+            sys.exit(
+                f"error: two modules write to {project.results}/. Give each its own `results`."
+            )
 
-    def _check_memory(self, jobs: list[Any], room: float) -> None:
-        for name in (job.wildcards.name for job in jobs):
-            with error_context(self._project.study_files[name]):
-                check_room(self._project.studies[name], self._project.store(name), room)
+    def _jobs(self) -> tuple[list[_Job], list[_Job]]:
+        """Find the jobs of stores and of figures by their outputs, as rules may be renamed."""
+        makers = {
+            Path(file): job for job in self._workflow.dag.needrun_jobs() for file in job.output
+        }
+        stores, figures = [], []
+        for project in self._projects.values():
+            for name in sorted([*project.studies, *project.comparisons]):
+                if job := makers.get(without_braces(project.store(name))):
+                    stores.append(_Job(project, name, job))
+                if job := makers.get(without_braces(project.figure(name)[0])):
+                    figures.append(_Job(project, name, job))
+        return stores, figures
+
+    @staticmethod
+    def _check_memory(stores: list[_Job], room: float) -> None:
+        for project, name, _ in stores:
+            with error_context(project.study_files[name]):
+                check_room(project.studies[name], project.store(name), room)
 
     def _software(self, job: Any) -> tuple[Any, ...]:
         """Return the Python of a job and more variables for it, unless they are this process's."""
@@ -48,27 +82,31 @@ class Hooks:
             return f"{job.conda_env.address}/bin/python", {"PYTHONPATH": package_path()}
         return ()
 
-    def _serve_commands(self, stores: list[Any], figures: list[Any]) -> None:
-        studies = self._project.studies
-        drawn = [studies[name].kind for name in self._figures if name in studies]
+    def _serve_commands(self, stores: list[_Job], figures: list[_Job]) -> None:
+        drawn = [
+            project.studies[name].kind for project, name, _ in figures if name in project.studies
+        ]
         modules = modules_for(drawn, computes=bool(stores))
-        software = self._software([*stores, *figures][0])
+        software = self._software([*stores, *figures][0].job)
         self._commands.enter_context(command_server(modules, *software))
 
     def _close(self) -> None:
         with self._at_end:  # which puts stores back, so no command may be left to write one
             self._commands.close()
 
-    def _share_cluster(self, jobs: list[Any]) -> None:
-        cluster = self._project.settings.cluster
+    def _share_cluster(self, stores: list[_Job]) -> None:
+        first = stores[0]
+        cluster = first.project.settings.cluster
+        if any(store.project.settings.cluster != cluster for store in stores):
+            raise StudyError("cluster: one serves the whole run, so give all modules the same.")
         if isinstance(cluster, External):
             with connect(cluster) as client:
-                self._check_memory(jobs, Watch(client).room())
+                self._check_memory(stores, Watch(client).room())
         else:
             size = capacity(cluster, self._workflow.cores)
-            self._check_memory(jobs, size.room)
-            software = self._software(jobs[0])
-            owned = OwnedCluster(cluster, size, self._project.results / "logs", *software)
+            self._check_memory(stores, size.room)
+            software = self._software(first.job)
+            owned = OwnedCluster(cluster, size, first.project.results / "logs", *software)
             self._at_end.callback(owned.close)
             cluster = owned.contact()
         os.environ["SPINODAL_CLUSTER_OPTION"] = f"--cluster={as_json(cluster)}"
@@ -79,24 +117,23 @@ class Hooks:
         if hasattr(executor, "run_uuid"):
             slurm.cancel_jobs_at_exit(executor, self._at_end)
             slurm.check_jobs_in_time(executor)
-        if self._project.settings.cluster.kind != "local":
+        if any(project.settings.cluster.kind != "local" for project in self._projects.values()):
             print("`cluster` is not used: each study computes within its own job.", file=sys.stderr)
 
     def start(self) -> None:
         if self._workflow.touch:
             return
-        jobs, figures = self._jobs("store"), self._jobs("figure", "comparison")
-        self._figures = sorted(job.wildcards.name for job in figures)
-        self._display.begin(jobs, figures)
+        stores, self._figures = self._jobs()
+        self._display.begin([each.job for each in stores], [each.job for each in self._figures])
         try:
             if not self._workflow.local_exec:
                 self._prepare_executor()
-            elif jobs or figures:
-                self._serve_commands(jobs, figures)
-                if jobs:
-                    self._share_cluster(jobs)
+            elif stores or self._figures:
+                self._serve_commands(stores, self._figures)
+                if stores:
+                    self._share_cluster(stores)
             # Snakemake would delete an old store file by file, and lose it if the rule then failed.
-            for store in (self._project.store(job.wildcards.name) for job in jobs):
+            for store in (project.store(name) for project, name, _ in stores):
                 set_aside(store)
                 self._at_end.callback(put_back, store)
         except (StudyError, OSError) as error:
@@ -106,20 +143,57 @@ class Hooks:
     def finish(self) -> None:
         """Close all, and repeat the summaries that tell of a failure, which may have scrolled away."""
         self._close()
-        results = self._project.results
-        logs = sorted(results.glob("logs/*.log"))
-        summaries = (log.read_text() for log in logs if log.stat().st_mtime >= self._started)
-        failures = "".join(summary for summary in summaries if ", 0 failed," not in summary)
-        print(f"{failures}Results are in {results}/", file=sys.stderr)
+        for results in self._projects:
+            logs = sorted(results.glob("logs/*.log"))
+            summaries = (log.read_text() for log in logs if log.stat().st_mtime >= self._started)
+            failures = "".join(summary for summary in summaries if ", 0 failed," not in summary)
+            print(f"{failures}Results are in {results}/", file=sys.stderr)
 
     def succeed(self) -> None:
         """Finish, and name the figures that failed. Their rules succeeded, for the report's sake."""
         self.finish()
-        faults = {name: self._project.figure_fault(name) for name in self._figures}
-        lines = [
-            f"The figure {name} is left out: {fault}." for name, fault in faults.items() if fault
-        ]
-        if lines and self._project.settings.strict:
-            sys.exit("error: " + "\n".join(lines))
-        for line in lines:
-            print(f"warning: {line}", file=sys.stderr)
+        errors = []
+        for project, name, _ in self._figures:
+            if fault := project.figure_fault(name):
+                line = f"The figure {name} is left out: {fault}."
+                if project.settings.strict:
+                    errors.append(line)
+                else:
+                    print(f"warning: {line}", file=sys.stderr)
+        if errors:
+            sys.exit("error: " + "\n".join(errors))
+
+
+def _register(workflow: Any, hooks: Hooks) -> None:
+    """Run the hooks beside the workflow's own.
+
+    Snakemake keeps one `onstart:`, and never a module's. So ours are added once every file is read.
+    """
+    execute = workflow.execute
+
+    def both(first: Callable[[Any], None], second: Callable[[Any], None]) -> Callable[[Any], None]:
+        def run(log: Any) -> None:
+            first(log)
+            second(log)
+
+        return run
+
+    def execute_with_hooks(**settings: Any) -> Any:
+        workflow.onstart(both(workflow._onstart, lambda log: hooks.start()))
+        workflow.onsuccess(both(lambda log: hooks.succeed(), workflow._onsuccess))
+        workflow.onerror(both(lambda log: hooks.finish(), workflow._onerror))
+        return execute(**settings)
+
+    workflow.execute = execute_with_hooks
+
+
+def join_run(workflow: Any, project: Project) -> None:
+    """Give a project's rules the run's cluster and command server, which all modules share."""
+    limit_clients(workflow)
+    if workflow.modifier.is_main_snakefile():  # a module's host recovers in its own way
+        recover_on_start(workflow)
+    if hasattr(workflow, "spinodal_hooks"):
+        workflow.spinodal_hooks.add(project)
+    else:
+        workflow.spinodal_hooks = Hooks(workflow, project)
+        _register(workflow, workflow.spinodal_hooks)

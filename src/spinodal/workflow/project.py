@@ -1,27 +1,72 @@
 """A project as its rules see it: the files that each reads and writes."""
 
 import atexit
+import functools
 import gc
 import re
 import sys
-from collections.abc import Iterable
+import traceback
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, Self
 
-from spinodal.core.errors import StudyError
+from spinodal.core.errors import StudyError, error_context
 from spinodal.core.garbage import ALLOCATIONS
 from spinodal.core.sources import fingerprint
-from spinodal.projects.project import Project, read_config
+from spinodal.projects.project import CONFIG_FILE, Project, Settings, read_config
 from spinodal.report import page
 from spinodal.report.published import read_published
+from spinodal.studies.document import check_size, read, validated
 from spinodal.workflow.links import without_braces
 
+_InputFunction = Callable[["WorkflowProject", Any], list[str]]
 
-def _named(paths: Iterable[Path]) -> list[str]:
-    return [str(without_braces(path)) for path in paths]
+
+def untracked(value: str) -> Callable[[Any, Any], str]:
+    """Return a rule's param whose change reruns nothing, as one that takes the output is."""
+    return lambda wildcards, output: value
+
+
+def _ending_the_run_on_error(function: _InputFunction) -> _InputFunction:
+    """Snakemake takes an output that exists for current if an input function raises an Exception."""
+
+    @functools.wraps(function)
+    def guarded(project: "WorkflowProject", wildcards: Any) -> list[str]:
+        try:
+            return function(project, wildcards)
+        except StudyError as error:
+            sys.exit(f"error: {error}")
+        except OSError as error:
+            sys.exit(
+                f"error: nothing was built: {error}. To build a project, you must be able to read "
+                f"its files and to write to all of {project.results}/."
+            )
+        except Exception:
+            sys.exit(traceback.format_exc())
+
+    return guarded
+
+
+def _module_config(modifier: Any) -> dict[str, Any]:
+    """Return a module's `config:`, or else its config/config.yaml, with folders below its `prefix:`.
+
+    --config and --configfile speak to the workflow that uses the module, so they aren't read.
+    """
+    placed = modifier.path_modifier.replace_prefix
+    file = Path(placed(str(CONFIG_FILE)))
+    is_given = modifier.skip_configfile
+    with error_context(f"the config of module {modifier.namespace}" if is_given else file):
+        config = dict(modifier.globals["config"]) if is_given else read(file)
+        check_size(config)
+        settings = validated(Settings, config)
+    folders = settings.model_dump(include={"results", "studies", "figures"}, exclude_none=True)
+    return config | {key: placed(str(folder)) for key, folder in folders.items()}
 
 
 class WorkflowProject(Project):
+    _as_it_stands: Callable[[str], str]
+    """Marks a path as final, so that a module's `prefix:` isn't put before it again."""
+
     @classmethod
     def read(cls, workflow: Any) -> Self:
         """Validate every file before any rule runs, so that bad input removes no result.
@@ -32,13 +77,25 @@ class WorkflowProject(Project):
         gc.set_threshold(ALLOCATIONS)  # for the rest of Snakemake's process, as in `spinodal`
         atexit.register(gc.freeze)
         try:
-            project = cls(
-                read_config(workflow.overwrite_configfiles, workflow.config_settings.config)
-            )
+            if workflow.modifier.is_main_snakefile():
+                config = read_config(
+                    workflow.overwrite_configfiles, workflow.config_settings.config
+                )
+            else:
+                config = _module_config(workflow.modifier)
+            project = cls(config)
             read_published(page.published_folder(project))
         except StudyError as error:
             sys.exit(f"error: {error}")
+        project._as_it_stands = workflow.globals["local"]
         return project
+
+    def _named(self, paths: Iterable[Path]) -> list[str]:
+        return [self._as_it_stands(str(without_braces(path))) for path in paths]
+
+    def result(self, pattern: str) -> str:
+        """Return a rule's name for a file in the results folder."""
+        return self._as_it_stands(str(self.output_folder() / pattern))
 
     def output_folder(self) -> Path:
         """Return the results folder, under a name that rules can use."""
@@ -54,20 +111,24 @@ class WorkflowProject(Project):
     def topic(self, wildcards: Any) -> str:
         return page.topic_of(self, wildcards.name).title
 
+    @_ending_the_run_on_error
     def store_inputs(self, wildcards: Any) -> list[str]:
-        return _named([self.store_trigger(wildcards.name)])
+        return self._named([self.store_trigger(wildcards.name)])
 
+    @_ending_the_run_on_error
     def drawn_stores(self, wildcards: Any) -> list[str]:
-        return _named(map(self.store, self.drawn_studies(wildcards.name)))
+        return self._named(map(self.store, self.drawn_studies(wildcards.name)))
 
+    @_ending_the_run_on_error
     def figure_inputs(self, wildcards: Any) -> list[str]:
-        return _named([self.figure_trigger(wildcards.name)])
+        return self._named([self.figure_trigger(wildcards.name)])
 
+    @_ending_the_run_on_error
     def report_inputs(self, wildcards: Any) -> list[str]:
         figures = (file for name in self.figure_names() for file in self.figure(name))
         texts = [*self.study_files.values(), *self.figure_files.values()]
         texts += sorted(page.published_folder(self).glob("*.yaml"))
-        return _named([*map(self.store, self.studies), *figures, *texts])
+        return self._named([*map(self.store, self.studies), *figures, *texts])
 
     def report_settings(self, wildcards: Any) -> str:
         return self.settings.model_dump_json(

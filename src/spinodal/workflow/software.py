@@ -5,7 +5,10 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from spinodal.projects.scaffold import SHIPPED
 from spinodal.workflow.links import link_to
+
+_CONDA_FILE = Path("envs", "conda.yaml")
 
 
 def uses_conda(workflow: Any) -> bool:
@@ -22,12 +25,14 @@ def _escaped(text: str) -> str:
 
 
 def environment(workflow: Any) -> str:
-    """Return a rule's `conda:`."""
-    return _escaped(str(Path(workflow.basedir, "envs", "conda.yaml")))
+    """Return a rule's `conda:`: the file beside the project's Snakefile, or else the package's."""
+    snakefile = Path(workflow.basedir, str(workflow.modifier.base_snakefile or "Snakefile"))
+    own = snakefile.parent / _CONDA_FILE
+    return _escaped(str(own if own.exists() else SHIPPED / _CONDA_FILE))
 
 
-def command(workflow: Any) -> str:
-    """Return the start of a rule's `shell:` that runs spinodal."""
+def program(workflow: Any) -> str:
+    """Return the words that run spinodal in a shell."""
     # The conda environment holds only the dependencies, so it never runs a stale copy of the code.
     if uses_conda(workflow):
         python = f"PYTHONPATH={shlex.quote(package_path())} python"
@@ -36,4 +41,9 @@ def command(workflow: Any) -> str:
         plain = Path(sys.executable).with_name("python")
         is_same = plain.exists() and plain.samefile(sys.executable)
         python = shlex.quote(str(plain) if is_same else sys.executable)
-    return _escaped(f"{python} -P -m spinodal")
+    return f"{python} -P -m spinodal"
+
+
+def command(workflow: Any) -> str:
+    """Return the start of a rule's `shell:` that runs spinodal."""
+    return _escaped(program(workflow))

@@ -1,41 +1,48 @@
 """A study's store, its figure, and the figures that draw on several stores."""
 
-from spinodal.workflow import figure_memory, store_memory
+from spinodal.workflow import figure_memory, program, store_memory, untracked
 
-# Not among the params, since changing it changes no result.
-STRICT = "--strict" if PROJECT.settings.strict else ""
+# Neither changes a result, so a change of either reruns nothing.
+PROGRAM = untracked(program(workflow))
+STRICT = untracked("--strict" if PROJECT.settings.strict else "")
 
 PNG = report(
-    str(RESULTS / "figures" / "{name}.png"), category=PROJECT.topic, labels={"figure": "{name}"}
+    PROJECT.result("figures/{name}.png"), category=PROJECT.topic, labels={"figure": "{name}"}
 )
-PDF = RESULTS / "figures" / "{name}.pdf"
+PDF = PROJECT.result("figures/{name}.pdf")
+DRAWING_LOG = PROJECT.result("logs/figures/{name}.log")
 
 # A drawing that raises leaves a placeholder, and one that is killed leaves empty files. Either way
 # the report is made, and the next run draws again.
-DRAWING = " --placeholder --out {output.png:q} --out {output.pdf:q} || tee {output:q} </dev/null"
+DRAWING = (
+    "--placeholder --out {output.png:q} --out {output.pdf:q} 2>&1 | tee {log:q} >&2"
+    " || tee {output:q} </dev/null"
+)
 
 
 rule store:
     input:
         PROJECT.store_inputs,
     output:
-        directory(RESULTS / "{name}.zarr"),
+        directory(PROJECT.result("{name}.zarr")),
     log:
-        RESULTS / "logs" / "{name}.log",
+        PROJECT.result("logs/{name}.log"),
     wildcard_constraints:
         name=PROJECT.one_of(PROJECT.studies),
     params:
+        spinodal=PROGRAM,
         study=lambda wildcards: str(PROJECT.study_files[wildcards.name]),
         size=PROJECT.settings.size,
+        strict=STRICT,
     resources:
         clients=1,
         mem_mb=store_memory(PROJECT),
     conda:
         ENVIRONMENT
     shell:
-        # The run's shared cluster, if `onstart` has started one, or else workers within this job.
-        SPINODAL + " run {params.study:q} --out {output:q} --size {params.size} --log {log:q}"
-        ' {STRICT} "${{SPINODAL_CLUSTER_OPTION:---workers={threads}}}"'
+        # The run's shared cluster, if it has one, or else workers within this job.
+        "{params.spinodal} run {params.study:q} --out {output:q} --size {params.size} --log {log:q}"
+        ' {params.strict} "${{SPINODAL_CLUSTER_OPTION:---workers={threads}}}"'
 
 
 rule figure:
@@ -45,15 +52,19 @@ rule figure:
     output:
         png=PNG,
         pdf=PDF,
+    log:
+        DRAWING_LOG,
     wildcard_constraints:
         name=PROJECT.one_of(PROJECT.studies),
+    params:
+        spinodal=PROGRAM,
     resources:
         clients=1,
         mem_mb=figure_memory(PROJECT),
     conda:
         ENVIRONMENT
     shell:
-        SPINODAL + " plot {input.store:q}" + DRAWING
+        "{params.spinodal} plot {input.store:q} %s" % DRAWING
 
 
 rule comparison:
@@ -63,15 +74,18 @@ rule comparison:
     output:
         png=PNG,
         pdf=PDF,
+    log:
+        DRAWING_LOG,
     wildcard_constraints:
         name=PROJECT.one_of(PROJECT.comparisons),
     params:
+        spinodal=PROGRAM,
         file=lambda wildcards: str(PROJECT.figure_files[wildcards.name]),
-        results=str(RESULTS),
+        results=untracked(str(RESULTS)),
     resources:
         clients=1,
         mem_mb=figure_memory(PROJECT),
     conda:
         ENVIRONMENT
     shell:
-        SPINODAL + " compare {params.file:q} {params.results:q}" + DRAWING
+        "{params.spinodal} compare {params.file:q} {params.results:q} %s" % DRAWING

@@ -7,13 +7,17 @@ rule atlas:
     input:
         PROJECT.report_inputs,
     output:
-        page=RESULTS / "index.html",
-        pages=directory(RESULTS / PAGES),
+        page=PROJECT.result("index.html"),
+        pages=directory(PROJECT.result(PAGES)),
+    log:
+        PROJECT.result("logs/report/atlas.log"),
     params:
+        spinodal=PROGRAM,
         settings=PROJECT.report_settings,
         code=PROJECT.report_code(),
     localrule: True
     conda:
         ENVIRONMENT
     shell:
-        SPINODAL + " report {params.settings:q} --out {output.page:q}"
+        "{params.spinodal} report {params.settings:q} --out {output.page:q}"
+        " 2>&1 | tee {log:q} >&2"
