@@ -9,6 +9,7 @@ import threading
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import spinodal
 from spinodal.core import jit, kernel_cache
@@ -63,7 +64,7 @@ def test_a_damaged_entry_is_compiled_again_and_replaced(tmp_path, monkeypatch):
         return kernel(1.0), len(kernel.stats.cache_misses)
 
     assert value_and_compilations() == (1.2493, 1)
-    (entry,) = tmp_path.glob("spinodal/*/*")
+    (entry,) = (file for file in tmp_path.glob("spinodal/*/*") if file.suffix != ".lock")
     good = entry.read_bytes()
     constant = good.index(struct.pack("d", 1.2493))
     for place in [constant + 5, *np.random.default_rng(0).integers(len(good), size=4)]:
@@ -104,4 +105,34 @@ def test_a_process_waits_for_the_one_that_compiles_but_not_for_ever(tmp_path, mo
         waiting.join(0.2)
         entry.touch()
     waiting.join()
-    assert seen == [False, True] and list(entry.parent.iterdir()) == [entry]
+    assert seen == [False, True]
+
+
+@pytest.mark.slow
+def test_a_kernel_compiled_under_other_settings_is_not_served(tmp_path):
+    program = (
+        "import numpy as np; from spinodal.numerics.growing_rows import _norm; "
+        "print(_norm(np.array([3.0, 4.0])), len(_norm.stats.cache_misses))"
+    )
+
+    def value_and_compilations(**settings):
+        env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)} | settings
+        return subprocess.check_output([sys.executable, "-c", program], env=env, text=True).split()
+
+    assert value_and_compilations(NUMBA_OPT="0") == ["5.0", "1"]
+    assert value_and_compilations(NUMBA_BOUNDSCHECK="1") == ["5.0", "1"]
+    assert value_and_compilations() == ["5.0", "1"]
+    assert value_and_compilations(NUMBA_NUM_THREADS="1") == ["5.0", "0"]
+
+
+@pytest.mark.slow
+def test_kernels_are_compiled_even_if_the_user_s_are_not(tmp_path):
+    program = (
+        "import numba, spinodal; from spinodal import channels, priors; "
+        "print(spinodal.Theory(priors.Binary(), channels.Sign()).transition.alpha_it, "
+        "type(numba.njit(lambda: 0)).__name__)"
+    )
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_DISABLE_JIT": "1"}
+    printed = subprocess.check_output([sys.executable, "-c", program], env=env, text=True).split()
+    assert float(printed[0]) == pytest.approx(1.244684, abs=1e-6)
+    assert printed[1] == "function"

@@ -55,15 +55,29 @@ def _is_cached(plain: Any) -> bool:
     return plain.__module__.startswith("spinodal.") and plain.__closure__ is None
 
 
+@contextlib.contextmanager
+def _compiler_on() -> Iterator[None]:
+    """Leave NUMBA_DISABLE_JIT to the user's own code. Our kernels hold instructions that Python lacks."""
+    settings = vars(numba.config)
+    with global_compiler_lock:
+        disabled = settings["DISABLE_JIT"]
+        settings["DISABLE_JIT"] = 0
+        try:
+            yield
+        finally:
+            settings["DISABLE_JIT"] = disabled
+
+
 def _kernel(plain: Any, options: dict[str, Any]) -> Any:
-    kernel: Any = numba.njit(**options, pipeline_class=Compiler)(plain)
+    with _compiler_on():
+        kernel: Any = numba.njit(**options, pipeline_class=Compiler)(plain)
     compile_now = kernel.compile
     if cached := _is_cached(plain):
         kernel._cache = SourceKeyedCache(plain)
 
     def compile_once(signature: Any) -> Any:
         # Processes claim a caller before its callees, and one thread at a time, so none deadlocks.
-        with global_compiler_lock, clock_without_compilation.stopped(), seldom_collected():
+        with _compiler_on(), clock_without_compilation.stopped(), seldom_collected():
             if not cached or signature in kernel.overloads:
                 return compile_now(signature)
             with kernel._cache.claim(signature, kernel.targetctx.codegen()):

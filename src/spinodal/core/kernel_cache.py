@@ -7,51 +7,41 @@ starts with a checksum, since damaged machine code may run and give a wrong numb
 """
 
 import contextlib
-import fcntl
 import hashlib
 import importlib
 import os
 import pickle
 import sys
-import time
-import uuid
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numba
 import numpy as np
 from numba.core import caching, compiler, serialize
 from numba.core.runtime import rtsys
-from platformdirs import user_cache_path
 
+from spinodal.core.cache_folder import cache_folder, keep
 from spinodal.core.sources import fingerprint
 
 _PATIENCE_SECONDS = 60
+_OF_NO_EFFECT = ("THREAD", "CUDA", "CACHE", "COLOR", "DISABLE_JIT", "WARNINGS")
 
 
-def _cache_folder() -> Path:
-    chosen = os.environ.get("NUMBA_CACHE_DIR")
-    return Path(chosen, "spinodal") if chosen else user_cache_path("spinodal")
+def _settings() -> list[tuple[str, Any]]:
+    """List numba's settings, such as NUMBA_OPT, but for those that can't change machine code."""
+    return [
+        (name, value)
+        for name, value in sorted(vars(numba.config).items())
+        if name.isupper() and isinstance(value, int | str | None)
+        if not any(word in name for word in _OF_NO_EFFECT)
+    ]
 
 
 def _checksum(path: Path, payload: bytes) -> bytes:
     """Return a line that vouches for an entry. It covers the name, so no entry passes for another."""
     named = f"{path.parent.name}/{path.name}\n".encode() + payload
     return hashlib.sha256(named).hexdigest().encode()
-
-
-def _locked(file: BinaryIO, mode: int) -> bool:
-    try:
-        fcntl.flock(file, mode | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
-
-
-def _remove(path: Path) -> None:
-    with contextlib.suppress(OSError):
-        path.unlink()
 
 
 @contextlib.contextmanager
@@ -61,17 +51,16 @@ def _claimed(entry: Path) -> Iterator[None]:
     A process that has waited takes no lock, or an entry that can't be saved would be compiled by one
     process after another.
     """
-    path = entry.with_suffix(".lock")
+    from filelock import FileLock, Timeout  # slow to import, and needed only to compile
+
+    lock = FileLock(entry.with_suffix(".lock"))
     with contextlib.ExitStack() as at_end:
-        with contextlib.suppress(OSError):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            file = at_end.enter_context(path.open("a+b"))
-            if _locked(file, fcntl.LOCK_EX):
-                at_end.callback(_remove, path)
-            else:
-                deadline = time.monotonic() + _PATIENCE_SECONDS
-                while not _locked(file, fcntl.LOCK_SH) and time.monotonic() < deadline:
-                    time.sleep(0.02)
+        with contextlib.suppress(OSError, NotImplementedError):
+            try:
+                at_end.enter_context(lock.acquire(blocking=False))
+            except Timeout:
+                lock.acquire(timeout=_PATIENCE_SECONDS)
+                lock.release()
         yield
 
 
@@ -81,9 +70,10 @@ class SourceKeyedCache(caching.NullCache):
 
     def _path(self, signature: Any, codegen: Any) -> Path:
         arguments = getattr(signature, "args", signature)
-        target = (arguments, codegen.magic_tuple(), numba.__version__, np.__version__, sys.version)
+        versions = (numba.__version__, np.__version__, sys.version)
+        target = (arguments, codegen.magic_tuple(), versions, _settings())
         variant = hashlib.sha256(repr(target).encode()).hexdigest()[:16]
-        folder = _cache_folder() / f"{self._module}-{fingerprint(self._module)}"
+        folder = cache_folder() / f"{self._module}-{fingerprint(self._module)}"
         return folder / f"{self._name}-{variant}"
 
     def claim(self, signature: Any, codegen: Any) -> contextlib.AbstractContextManager[None]:
@@ -109,11 +99,5 @@ class SourceKeyedCache(caching.NullCache):
         if cres.library.has_dynamic_globals:  # holds addresses of this process
             return
         path = self._path(sig, cres.codegen)
-        draft = path.with_suffix(f".{uuid.uuid4().hex}")
         payload = serialize.dumps(cres._reduce())
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            draft.write_bytes(_checksum(path, payload) + b"\n" + payload)
-            draft.replace(path)
-        except OSError:  # a read-only or full disk only costs the next process a compilation
-            _remove(draft)
+        keep(path, _checksum(path, payload) + b"\n" + payload)
