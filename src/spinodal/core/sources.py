@@ -39,6 +39,10 @@ def _read(module: str) -> tuple[str, frozenset[str]]:
     return text, frozenset(name for name in named if _file(name))
 
 
+def text_of(module: str) -> str:
+    return _read(module)[0]
+
+
 def dependencies(*modules: str) -> list[str]:
     """List the modules and all that they import from this package, directly or not."""
     found: set[str] = set()
