@@ -41,7 +41,7 @@ def _replacing(out: Path) -> Iterator[Path]:
     draft = target.with_name(f".spinodal-export-{uuid.uuid4().hex[:8]}")
     try:
         yield draft
-        with draft.open("rb") as file:
+        with draft.open("r+b") as file:
             os.fsync(file.fileno())
         if target.exists():
             shutil.copymode(target, draft)

@@ -39,7 +39,7 @@ def seal(store: Path) -> None:
     """
     checksums = {}
     for name in sorted(set(files(store)) - {CONSOLIDATED}):
-        with (store / name).open("rb") as file:
+        with (store / name).open("r+b") as file:  # Windows syncs only what it may write
             checksums[name] = zlib.crc32(file.read())
             os.fsync(file.fileno())
     content = json.loads((store / CONSOLIDATED).read_bytes()) | {_CHECKSUMS: checksums}

@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from spinodal.sweep.records import Record
+from spinodal.sweep.system import open_for_reading, read_at
 
 _HEADER = struct.Struct("<QI")  # length, CRC-32
 _NAME = re.compile(r"([0-9a-f]{16})-(\d+)-[0-9a-f]{8}\.records")
@@ -37,12 +38,12 @@ class _Entry(NamedTuple):
 
 def _read(descriptor: int, offset: int) -> tuple[Record, int] | None:
     """Return the record at a place in a file, and the place of the next, unless it is torn."""
-    if len(header := os.pread(descriptor, _HEADER.size, offset)) < _HEADER.size:
+    if len(header := read_at(descriptor, _HEADER.size, offset)) < _HEADER.size:
         return None
     (length, checksum), start = _HEADER.unpack(header), offset + _HEADER.size
     if not 0 < length <= os.fstat(descriptor).st_size - start:
         return None
-    data = os.pread(descriptor, length, start)
+    data = read_at(descriptor, length, start)
     return (Record.decode(data), start + length) if zlib.crc32(data) == checksum else None
 
 
@@ -101,7 +102,7 @@ class Journal:
             self._file = journal_folder(store) / name
 
     def _open(self, path: Path) -> int:
-        descriptor = os.open(path, os.O_RDONLY)
+        descriptor = open_for_reading(path)
         weakref.finalize(self, os.close, descriptor)
         return descriptor
 

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 
 from spinodal.core.jit import clock_without_compilation
 from spinodal.studies.study import Study
+from spinodal.sweep import system
 from spinodal.sweep.batch import Job, run_batch
 from spinodal.sweep.cluster.capacity import usable_cores
 from spinodal.sweep.dispatch import Finished, JobQueue, on_cluster
@@ -31,6 +32,8 @@ _MARK = "in-process"
 
 def may_start_here(jobs: Sequence[Job], store: Path | None) -> bool:
     """Say no if a task may have ended the last run, or if large tasks have to take turns."""
+    if not system.STARTS_CLUSTERS:
+        return True
     if store is not None and (journal_folder(store) / _MARK).exists():
         return False
     peaks = (job.memory + job.part.growth(job.point) for job in jobs)
@@ -130,7 +133,7 @@ def here_then_on_cluster(
     with _marked(store), contextlib.ExitStack() as at_end:
         here = _Here(study, jobs)
         at_end.callback(here.give_up)
-        while not (here.ended or here.needs_a_cluster()):
+        while not (here.ended or (system.STARTS_CLUSTERS and here.needs_a_cluster())):
             yield here.finished(0.1)
         if here.ended:
             return

@@ -1,8 +1,6 @@
 """Reading a store that may be larger than the memory, and may be replaced while it is read."""
 
-import contextlib
 import os
-import resource
 import weakref
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -12,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import NDArray
 
 from spinodal.studies.layout import chunk_shape, regions
+from spinodal.sweep import system
 from spinodal.sweep.assemble import HELD_BYTES
 from spinodal.sweep.integrity import files
 
@@ -20,13 +19,6 @@ if TYPE_CHECKING:
 
 _SMALL_FILE_BYTES = 2**15
 _SPARE_FILES = 256
-
-
-def _allow_more_files_than(descriptor: int) -> None:
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if 0 <= soft < descriptor + _SPARE_FILES:
-        with contextlib.suppress(ValueError, OSError):  # the hard limit, which `open` then reports
-            resource.setrlimit(resource.RLIMIT_NOFILE, (descriptor + 2 * _SPARE_FILES, hard))
 
 
 class _OpenFiles(Mapping[str, Any]):
@@ -39,18 +31,19 @@ class _OpenFiles(Mapping[str, Any]):
     def __init__(self, store: Path) -> None:
         self._files: dict[str, bytes | int] = {}
         for name in files(store):
-            if (store / name).stat().st_size <= _SMALL_FILE_BYTES:
+            is_small = (store / name).stat().st_size <= _SMALL_FILE_BYTES
+            if is_small or not system.RENAMES_OPEN_FILES:
                 self._files[name] = (store / name).read_bytes()
             else:
-                self._files[name] = descriptor = os.open(store / name, os.O_RDONLY)
+                self._files[name] = descriptor = system.open_for_reading(store / name)
                 weakref.finalize(self, os.close, descriptor)
-                _allow_more_files_than(descriptor)
+                system.allow_open_files(descriptor + _SPARE_FILES)
 
     def __getitem__(self, name: str) -> Any:
         from zarr.core.buffer import default_buffer_prototype
 
         file = self._files[name]
-        data = file if isinstance(file, bytes) else os.pread(file, os.fstat(file).st_size, 0)
+        data = file if isinstance(file, bytes) else system.read_at(file, os.fstat(file).st_size, 0)
         return default_buffer_prototype().buffer.from_bytes(data)
 
     def __iter__(self) -> Iterator[str]:

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import resource
 import shutil
 import signal
 import socket
@@ -18,6 +17,7 @@ from spinodal.sweep.cluster.link import ClusterStatus
 from spinodal.sweep.cluster.node_workers import NodeWorkers
 from spinodal.sweep.cluster.servers import Census, launch, schedule
 from spinodal.sweep.cluster.settings import Batch, External, Local, load_cluster
+from spinodal.sweep.system import allow_open_files
 
 _TICK_SECONDS = 0.25
 _STDIN = 0
@@ -94,9 +94,7 @@ class _Owner:
 def main(settings: str, folder: str, logs: str, workers: str, room: str = "") -> None:
     cluster = load_cluster(settings)
     assert not isinstance(cluster, External)
-    with contextlib.suppress(ValueError, OSError):  # the scheduler has several sockets a worker
-        most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    allow_open_files()  # the scheduler has several sockets a worker
     size = Capacity(int(workers), int(room)) if room else capacity(cluster, int(workers))
     try:
         _Owner(cluster, Path(folder), size).hold(Path(logs))

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 
 from spinodal.core.errors import StudyError
 from spinodal.core.garbage import seldom_collected
+from spinodal.sweep import system
 from spinodal.sweep.cluster.capacity import Capacity
 from spinodal.sweep.cluster.keys import ADDRESS_FILE, JOBS_FILE, KEY_FILE
 from spinodal.sweep.cluster.link import ONE_THREAD, ClusterError, connect
@@ -47,6 +48,11 @@ class OwnedCluster:
         python: str = sys.executable,
         environment: Mapping[str, str] | None = None,
     ) -> None:
+        if not system.STARTS_CLUSTERS:
+            raise StudyError(
+                "spinodal starts no workers on Windows. Leave out `workers` and `cluster`, "
+                "use a Dask cluster of your own, or run under WSL."
+            )
         self._cluster, place = cluster, place.absolute()
         if shared := isinstance(cluster, Batch):
             place.mkdir(parents=True, exist_ok=True)
