@@ -72,6 +72,12 @@ class _ComplexChannel(Channel):
     def kernel(self) -> tuple[Local, Array]:
         raise TypeError("a complex channel has no real kernel")
 
+    def is_even(self) -> bool:
+        return False
+
+    def has_jump(self) -> bool:
+        return False
+
     def _noisy(self, rng: np.random.Generator, field: Array) -> Array:
         return field + math.sqrt(self.noise_var) * standard_normals(rng, field.shape, complex)
 

@@ -8,13 +8,24 @@ from spinodal.core.jit import Array
 from spinodal.core.seeds import generator
 from spinodal.models.channels.channel import Channel
 from spinodal.models.channels.classifier import Classifier
+from spinodal.models.channels.rule import RuleChannel
+from spinodal.models.channels.unlisted import Unlisted
+from spinodal.models.inheritance import is_from_outside
 
 _PROBES = 4096
 
 
 def label_values(channel: Channel) -> Array | None:
     """Return the labels of a channel that has finitely many."""
-    return channel.label_values() if isinstance(channel, Classifier) else None
+    if isinstance(channel, Classifier):
+        return channel.label_values()
+    if not is_from_outside(channel) or isinstance(channel, RuleChannel | Unlisted):
+        return None
+    # A channel of the user's own says so by having a misclassification rate.
+    gen_error, _ = channel.errors(np.array([0.5]), np.array([0.5]))
+    if np.isnan(gen_error[0]):
+        return None
+    return np.unique(np.concatenate([labels for _, _, labels in channel.probe_labels()]))
 
 
 def drawn_labels(channel: Channel, second_moment: float) -> Array:

@@ -8,6 +8,7 @@ from spinodal.core.jit import Array
 from spinodal.core.seeds import generator
 from spinodal.glm.labels import label_values
 from spinodal.models.channels.channel import Channel
+from spinodal.models.inheritance import keeps
 from spinodal.numerics.adaptive import REACH, STEP, integrate
 from spinodal.numerics.special import normal_density
 
@@ -64,9 +65,11 @@ def student_error(
     >>> round(student_error(Sign(), 0.5, 1.0, 0.3, 1.0, student=Linear(noise_var=1)), 6)
     0.333333
     """
-    if student in (None, channel) or (labels := label_values(channel)) is None:
+    student = student or channel
+    labels = label_values(channel)
+    has_own_form = not keeps(channel, Channel, "student_error")
+    if labels is None or (student == channel and has_own_form):
         return channel.student_error(overlap, norm, mse, second_moment)
-    assert student is not None
     fields = spread, slope, residual, belief = _fields(overlap, norm, mse, second_moment)
 
     def log_law(of: Channel, means: Array, variance: float) -> Array:

@@ -123,7 +123,7 @@ class Theory:
         self._parts = 2 if field == "complex" else 1
         mean, self._variance = prior.moments()
         self._rho = mean**2 + self._variance
-        channel.check(self._rho)
+        channel.check_as_belief(self._rho)
         self._known = mean**2 if mean**2 > 1e-12 * self._variance else 0.0
         self._stationary = zero_overlap_is_fixed(prior, channel)
         self._coupling, bounds = None, (0.0 if self._stationary else _LEAST_GAIN, _MOST_LOG_ALPHA)

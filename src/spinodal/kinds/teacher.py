@@ -70,11 +70,10 @@ class TeacherAndStudent(Teacher):
 
     @model_validator(mode="after")
     def _student_allows_the_labels(self) -> Self:
-        if not self.matched:
-            believed = self.student_prior.second_moment()
-            with error_context("student.channel"):
-                self.student_channel.check(believed)
-                if self.student_channel != self.channel:
-                    labels = drawn_labels(self.channel, self.prior.second_moment())
-                    check_labels(self.student_channel, labels, believed)
+        believed = self.student_prior.second_moment()
+        with error_context("channel" if self.matched else "student.channel"):
+            self.student_channel.check_as_belief(believed)
+            if self.student_channel != self.channel:
+                labels = drawn_labels(self.channel, self.prior.second_moment())
+                check_labels(self.student_channel, labels, believed)
         return self

@@ -20,4 +20,6 @@ def is_from_outside(model: Model) -> bool:
 
 def label(model: Model) -> str:
     """Name a model in a message. A subclass may have inherited the `name` of its parent."""
-    return f"'{type(model).__name__ if is_from_outside(model) else model.name}'"
+    if is_from_outside(model):
+        return f"'{type(model).__name__}'"
+    return f"'{getattr(model, 'function_name', model.name)}'"  # a user's function has its own

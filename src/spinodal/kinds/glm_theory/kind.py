@@ -46,6 +46,12 @@ class Parameters(StructuredTeacher):
         return Theory(self.prior, self.channel, self.spectrum, self.field)
 
     @model_validator(mode="after")
+    def _labels_can_be_inverted(self) -> Self:
+        with error_context("channel"):
+            self.channel.check_as_belief(self.prior.second_moment())
+        return self
+
+    @model_validator(mode="after")
     def _target_has_a_meaning(self) -> Self:
         if self.target_gen_error and self.target_mse:
             raise ValueError("target_mse: target_gen_error is given too. Keep one of the two.")

@@ -2,19 +2,28 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numba import types
 
 from spinodal.core.jit import Array, jit, pointer
+from spinodal.core.seeds import generator
+from spinodal.models.limits import ERROR_LADDER, limiting_fraction
 from spinodal.models.model import Model
 
 Local = Callable[[float, float, float, Array], tuple[float, float, float]]
 """A kernel (y, omega, V, constants) -> ln Z and its first two derivatives in omega."""
 
 _LOCAL = types.UniTuple(types.f8, 3)(types.f8, types.f8, types.f8, types.f8[::1])
+
+_PROBE_SCALES = (1.0, 1e-2, 1e2, 1e-4, 1e4)  # of z, for questions that are asked without a prior
+_PROBE_FIELDS = np.linspace(-3.9, 4.0, 64)  # in units of the scale
+_SAME_LOG = 1e-10  # by which two values of ln Z may differ and count as equal
+_JUMP_ERRORS = np.array([1e-14, 1e-20, 1e-26])  # relative to the variance of z
+_JUMP_GROWTH = 10.0  # of F from one of them to the next: a jump gives 1000, and a smooth law 1
 
 
 @jit
@@ -92,8 +101,26 @@ class Channel(Model):
         return np.empty(0)
 
     def is_even(self) -> bool:
-        """Say whether z and -z give the same labels."""
-        return False
+        """Say whether z and -z give the same labels. By default it is read off `posterior`."""
+        return self.reflects(1.0)
+
+    def probe_labels(self) -> Iterator[tuple[float, Array, Array]]:
+        """Yield scales of z from tiny to huge, each with fields and with labels drawn at them."""
+        rng = generator("probe labels")
+        for scale in _PROBE_SCALES:
+            fields = scale * _PROBE_FIELDS
+            with suppress(ValueError, OverflowError):  # it need not work so far out
+                yield scale, fields, self.sample(rng, fields)
+
+    def reflects(self, sign: float) -> bool:
+        """Say whether P(y | z) = P(sign y | -z), at the probes."""
+        with np.errstate(all="ignore"):
+            for scale, fields, labels in self.probe_labels():
+                own, _, _ = self.posterior(labels, fields, scale**2)
+                mirrored, _, _ = self.posterior(sign * labels, -fields, scale**2)
+                if not np.allclose(own, mirrored, _SAME_LOG, _SAME_LOG, equal_nan=True):
+                    return False
+        return True
 
     def instability(self, second_moment: float) -> float:
         """Return E (E[z^2 | y] / rho - 1)^2, which is 1 / alpha_stability if E[z | y] vanishes.
@@ -107,15 +134,34 @@ class Channel(Model):
         return float(2 * near - far) * second_moment**2
 
     def has_jump(self) -> bool:
-        """Say whether P(y | z) jumps in z, which is enough to pin discrete weights down exactly."""
+        """Say whether P(y | z) jumps in z, which is enough to pin discrete weights down exactly.
+
+        By default it does if F grows without bound as the error vanishes.
+        """
+        for scale in _PROBE_SCALES:
+            mse = scale**2 * _JUMP_ERRORS
+            with np.errstate(all="ignore"), suppress(ValueError, OverflowError):
+                gain, _ = self.averages(scale**2 - mse, mse)
+                if (gain[1:] > _JUMP_GROWTH * gain[:-1]).all():
+                    return True
         return False
 
     def exact_fraction(self, second_moment: float) -> float:
-        """Return the fraction of the labels that are exact real measurements of z."""
-        return 0.0
+        """Return the fraction of the labels that are exact real measurements of z.
+
+        By default it is the limit of V F, as the error V vanishes.
+        """
+        mse = second_moment * ERROR_LADDER
+        with np.errstate(all="ignore"):
+            gain, _ = self.averages(second_moment - mse, mse)
+        return limiting_fraction(mse * gain, f"Define {type(self).__name__}.exact_fraction().")
 
     def check(self, second_moment: float) -> None:
         """Raise ValueError if a field of this variance leaves the labels without information."""
+
+    def check_as_belief(self, second_moment: float) -> None:
+        """Raise ValueError unless a Bayesian student, who infers z from a label, can hold this law."""
+        self.check(second_moment)
 
     def student_error(self, overlap: float, norm: float, mse: float, second_moment: float) -> float:
         """Return the misclassification rate of a student that need not be Bayes-optimal.

@@ -7,6 +7,7 @@ import numpy as np
 
 from spinodal.core.jit import Array, jit
 from spinodal.models.channels.channel import Channel, Local
+from spinodal.models.inheritance import is_from_outside
 from spinodal.numerics.adaptive import REACH
 from spinodal.numerics.quadrature import (
     GAUSSIAN_REACH,
@@ -132,7 +133,22 @@ class Classifier(Channel):
 
     def is_mirrored(self) -> bool:
         """Say whether z -> -z at most flips the labels' signs, so that half the line is enough."""
-        return True
+        if not is_from_outside(self):  # no built-in needs the probes
+            return True
+        labels = np.sort(self.label_values())
+        return self.is_even() or (np.array_equal(labels, -labels[::-1]) and self.reflects(-1.0))
+
+    def exact_fraction(self, second_moment: float) -> float:
+        return 0.0
+
+    def check(self, second_moment: float) -> None:
+        listed = self.label_values()
+        for _, _, labels in self.probe_labels() if is_from_outside(self) else ():
+            if (unlisted := np.setdiff1d(labels, listed)).size:
+                raise ValueError(
+                    f"it draws the label {unlisted[0]:g}, which label_values() doesn't list. "
+                    "Define that method."
+                )
 
     @abstractmethod
     def features(self, mse: Array) -> Array:

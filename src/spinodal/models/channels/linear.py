@@ -47,5 +47,8 @@ class Linear(Channel):
     def label_law(self, means: Array, variance: float) -> tuple[Array, Array]:
         return means, np.full_like(means, variance + self.noise_var)
 
+    def has_jump(self) -> bool:
+        return False
+
     def exact_fraction(self, second_moment: float) -> float:
         return float(self.noise_var == 0)

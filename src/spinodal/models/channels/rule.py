@@ -132,9 +132,15 @@ class RuleChannel(Channel):
                     f"the rule gives nearly every sample the value {level:g}, as {spread}. "
                     "Let it vary within that range."
                 )
-        if self.noise_var == 0 and (lost := shares[fading(table)].sum()) > 10 * _RARE:
+
+    def check_as_belief(self, second_moment: float) -> None:
+        super().check_as_belief(second_moment)
+        table = self.table()
+        lost = 0.0 if self.noise_var else masses(table, second_moment)[fading(table)].sum()
+        if lost > 10 * _RARE:
             raise ValueError(
-                f"the rule saturates to within rounding for {lost:.2g} of the samples, as {spread}. "
-                "Without noise, what they tell depends on that rounding. Add a 'noise_var', or make "
-                "the rule less steep, or clip it."
+                f"the rule saturates to within rounding for {lost:.2g} of the samples, as z has "
+                f"standard deviation {math.sqrt(second_moment):.4g} under this prior. Without noise, "
+                "what they tell depends on that rounding. Add a 'noise_var', or make the rule less "
+                "steep, or clip it."
             )

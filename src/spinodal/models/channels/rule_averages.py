@@ -31,6 +31,7 @@ from spinodal.numerics.piecewise import (
 from spinodal.numerics.profiles import Profile
 
 _GRID = np.arange(-REACH, REACH + 1, STEP)
+_OFF_JUMPS = np.exp(np.linspace(-1.3, 0.9, 5))  # fields that no round constant of a rule falls on
 _TOLERANCE = 1e-8
 _FEW_LINES = 8  # up to this many straight pieces, the closed form of Z is the quicker way
 
@@ -250,7 +251,9 @@ class RuleAverages:
         grid = rule(np.arange(-REACH, REACH + 1, 2.0) * spread)
         low, high = np.append(grid, values).min(), np.append(grid, values).max()
         odd = not self._even and rule.is_odd()
-        low = float(rule([-spread, spread]).mean()) if odd else low - REACH * noise
+        # An odd rule's labels are symmetric about a centre. A field on a jump would misplace it.
+        fields = spread * _OFF_JUMPS
+        low = float(np.median(rule(fields) + rule(-fields))) / 2 if odd else low - REACH * noise
         features = np.array(
             [(y, 3 * noise, np.inf, 1.5) for y in np.unique(values)]
             + [(y, 3 * noise, REACH * noise, 0.0) for y in (low, high)]

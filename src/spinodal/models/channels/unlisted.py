@@ -47,5 +47,11 @@ class Unlisted(Channel):
     def instability(self, second_moment: float) -> float:
         return self.label_averages(second_moment).instability
 
+    def has_jump(self) -> bool:
+        return False
+
+    def exact_fraction(self, second_moment: float) -> float:
+        return 0.0
+
     def check(self, second_moment: float) -> None:
         check_labels_vary(self.label_averages(second_moment).typical_gain, second_moment)

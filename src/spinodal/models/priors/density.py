@@ -79,6 +79,9 @@ class DensityPrior(Prior):
     def landmarks(self) -> tuple[Array, NDArray[np.bool_]]:
         """Return the ends of panels that resolve the density, and which of them are corners of it."""
 
+    def continuous_fraction(self) -> float:
+        return 1.0
+
     def has_heavy_tails(self) -> bool:
         """Say whether the fourth moment is infinite, or all but so."""
         return False

@@ -8,7 +8,10 @@ import numpy as np
 
 from spinodal.core.jit import Array
 from spinodal.core.options import Options
+from spinodal.models.limits import ERROR_LADDER, limiting_fraction
 from spinodal.models.model import Model
+
+_ALL_RESOLVED = 1e4  # an snr, times the finest scale, that tells any two atoms apart to rounding
 
 
 class PriorAverages(NamedTuple):
@@ -100,12 +103,17 @@ class Prior(Model):
         return True
 
     def continuous_fraction(self) -> float:
-        """Return the probability that is not in atoms."""
-        return 1.0
+        """Return the probability that is not in atoms. By default, the limit of snr times the error."""
+        snr = 1 / (ERROR_LADDER * self.scales()[0])
+        with np.errstate(all="ignore"):
+            _, mse, _ = self.averages(snr)
+        return limiting_fraction(snr * mse, f"Define {type(self).__name__}.continuous_fraction().")
 
     def entropy(self) -> float:
         """Return the Shannon entropy in nats, infinite unless the law is discrete."""
-        return np.inf
+        if self.continuous_fraction():
+            return np.inf
+        return self.averages_at(_ALL_RESOLVED / self.scales()[0]).information
 
     def second_moment(self) -> float:
         mean, variance = self.moments()
