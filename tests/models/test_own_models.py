@@ -290,7 +290,11 @@ def refusal(key, entry):
     ("role", "expression", "message"),
     [
         ("rule", "(z", r"rule.py, line 4: not valid Python"),
-        ("rule", "z\nimport no_such_module", r"line 5: .*ModuleNotFoundError.*installed packages"),
+        (
+            "rule",
+            "z\nimport no_such_module",
+            r"line 5: .*ModuleNotFoundError.*Install that package",
+        ),
         ("rule", "z\nraise SystemExit", r"line 5: running it raises SystemExit"),
         ("rule", "step(z)", r"line 4: f\(-1\) raises NameError \(name 'step'"),
         ("rule", "nan", r"f\(-1\) returns NaN"),

@@ -6,8 +6,10 @@ from typing import Annotated, Any
 
 import typer
 
+from spinodal.cli.watching import GivenStudy
 from spinodal.core.errors import StudyError, error_context
 from spinodal.studies.document import read, validated
+from spinodal.studies.study import load_study
 
 app = typer.Typer()
 
@@ -40,6 +42,7 @@ def plot(
         typer.Option(help="A .png, .pdf or .svg to write; may be repeated. By default STORE.png."),
     ] = None,
     placeholder: Placeholder = False,
+    study: GivenStudy = None,
     variable: Annotated[list[str] | None, _help("Draw this on one panel; may be repeated.")] = None,
     x: Annotated[str | None, typer.Option("--x", help="The horizontal axis.")] = None,
     select: Annotated[
@@ -64,6 +67,8 @@ def plot(
     from spinodal.report import figure
     from spinodal.sweep.store import open_store
 
+    if study:
+        load_study(study)  # which lets its kind draw the store
     files = out or [store.with_suffix(".png")]
     for file in files:
         if file.suffix.lower() not in (".png", ".pdf", ".svg"):

@@ -24,7 +24,7 @@ from typing import Any
 from spinodal import cli
 from spinodal.core import forwarding
 from spinodal.core.garbage import ALLOCATIONS
-from spinodal.core.sources import dependencies
+from spinodal.core.syntax import computation
 
 _STDIN = 0
 _CHECK_SECONDS = 0.5
@@ -46,7 +46,7 @@ def _warm_up(modules: list[str]) -> None:
         with contextlib.suppress(Exception):  # the command that needs it reports the error
             importlib.import_module(module)
     # The fingerprints must be those of the code in memory, even if a file is edited during the run.
-    dependencies(*(name for name in list(sys.modules) if name.startswith("spinodal.")))
+    computation(*(name for name in list(sys.modules) if name.startswith("spinodal.")))
     if "matplotlib.figure" in sys.modules:
         with contextlib.suppress(Exception):
             _draw_once()

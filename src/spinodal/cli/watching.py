@@ -15,6 +15,10 @@ _TARGET = "The --out of a run, a study file, or the name of one of the project's
 Configfile = Annotated[
     list[Path] | None, typer.Option(help="The --configfile that Snakemake was given, if any.")
 ]
+GivenStudy = Annotated[
+    Path | None,
+    typer.Option(help="The study file, if it names code of your own: a store's copy is never run."),
+]
 
 
 def _find(targets: list[str], configfiles: list[Path]) -> list[tuple[Path, Study | None]]:
@@ -58,12 +62,14 @@ def status(
         list[str] | None, typer.Argument(help=f"{_TARGET} By default, all of those.")
     ] = None,
     configfile: Configfile = None,
+    study: GivenStudy = None,
 ) -> None:
     """Say how far each study has got, in points."""
     from spinodal.sweep.progress import status_row
 
     found = _find(targets or [], configfile or [])
-    rows = [status_row(store, study) for store, study in found]
+    given = load_study(study) if study else None
+    rows = [status_row(store, given or planned) for store, planned in found]
     names, counts = (max(len(row[column]) for row in rows) for column in (0, 1))
     for name, count, state in rows:
         print(f"{name:{names}}  {count:>{counts}}  {state}")
@@ -77,11 +83,13 @@ def collect(
         typer.Option(help="The store to write; by default NAME.partial.zarr, beside NAME.zarr."),
     ] = None,
     configfile: Configfile = None,
+    study: GivenStudy = None,
 ) -> None:
     """Write what has finished so far to a separate store, marked as partial."""
     from spinodal.sweep.progress import Progress
 
-    progress = Progress.read(*_find([target], configfile or [])[0])
+    store, planned = _find([target], configfile or [])[0]
+    progress = Progress.read(store, load_study(study) if study else planned)
     out = out or progress.store.with_suffix(".partial.zarr")
     progress.collect(out)
     print(f"{progress.finished:,} of {progress.total:,} points -> {out}")

@@ -5,7 +5,6 @@ exists nor a table made from it, and the next model gets another key.
 """
 
 import ast
-import linecache
 import pickle
 from collections.abc import Callable
 from functools import lru_cache
@@ -17,7 +16,8 @@ from pydantic import Field
 
 from spinodal.core.code import code_of
 from spinodal.core.shipping import copied
-from spinodal.core.source_file import SourceFile
+from spinodal.core.source_file import MODULE_PREFIX, SourceFile
+from spinodal.core.syntax import definition
 
 MARK = "<Python function "
 """Starts what a store holds in the place of the path of a file."""
@@ -28,20 +28,10 @@ _loaded = lru_cache(maxsize=256)(pickle.loads)
 
 
 def _lambda_text(code: CodeType) -> str:
-    """Find a lambda's text, if its source is still at hand. A line may hold several."""
-    try:
-        tree = ast.parse("".join(linecache.getlines(code.co_filename)))
-    except SyntaxError:
-        return "lambda"
-    # Instructions of the interpreter's own have no width.
-    starts = {(line, left) for line, _, left, right in code.co_positions() if right}
-    found = [
-        ast.unparse(node)
-        for node in ast.walk(tree)
-        if isinstance(node, ast.Lambda) and node.lineno == code.co_firstlineno
-        if (node.body.lineno, node.body.col_offset) in starts
-    ]
-    return found[0] if found and len(found[0]) <= _LONGEST_NAME else "lambda"
+    """Return a short lambda's text, if its source is still at hand."""
+    node = definition(code)
+    text = ast.unparse(node) if node else ""
+    return text if 0 < len(text) <= _LONGEST_NAME else "lambda"
 
 
 class Snapshot(SourceFile):
@@ -89,5 +79,37 @@ class Snapshot(SourceFile):
     def identity(self) -> dict[str, Any]:
         return {"fingerprint": self.fingerprint}
 
+    def seed_identity(self) -> dict[str, Any]:
+        """Leave the function out, so that neither an upgrade nor another Python redraws an instance."""
+        return {}
+
     def names(self) -> dict[str, Any]:
         return {self.name: _loaded(self.pickled)}
+
+
+class FunctionFile(SourceFile):
+    """A model's file, with what its function reads from elsewhere: modules, files and variables."""
+
+    reads: str
+    """The fingerprint of the function."""
+    snapshot: Snapshot | None = Field(repr=False)
+    """Stands for the text if that imports modules of the user's, which a worker may lack."""
+
+    @classmethod
+    def watching(cls, file: SourceFile, name: Any) -> SourceFile:
+        """Return the file with what one of its functions reads, or as it is if it has no such one."""
+        if isinstance(file, Snapshot | FunctionFile) or not isinstance(name, str):
+            return file
+        names = file.names()
+        if not callable(function := names.get(name)):
+            return file
+        code = code_of(function, own=[names["__name__"]])
+        stands_alone = all(module.startswith(MODULE_PREFIX) for module in code.user_modules)
+        snapshot = None if stands_alone else Snapshot.of(function).model_copy(update={"name": name})
+        return cls(**dict(file), reads=code.fingerprint, snapshot=snapshot)
+
+    def identity(self) -> dict[str, Any]:
+        return super().identity() | {"reads": self.reads}
+
+    def names(self) -> dict[str, Any]:
+        return self.snapshot.names() if self.snapshot else super().names()

@@ -1,10 +1,18 @@
-"""A user's Python file, run from its text so that it needs no place on the import path."""
+"""A user's Python file, run from its text so that it needs no place on the import path.
 
+A store carries that text. Reading a store's own record of its study never runs it: see `only_given`.
+"""
+
+import ast
+import contextlib
 import hashlib
+import os
 import sys
 import threading
 import traceback
 import types
+from collections.abc import Iterator, Mapping
+from contextvars import ContextVar
 from importlib.util import decode_source
 from pathlib import Path
 from typing import Any
@@ -12,9 +20,72 @@ from typing import Any
 from pydantic import Field
 
 from spinodal.core.options import Options, suggestion
+from spinodal.core.surroundings import surroundings
 
 MODULE_PREFIX = "spinodal_user_"
 _EXECUTING = threading.RLock()
+_RUN: dict[str, "SourceFile"] = {}
+"""The file behind each module that was made of one."""
+_GIVEN: dict[str, Path] = {}
+"""The texts that the user's own studies have named in this process, and where they were."""
+_FROM_A_STORE = ContextVar("from_a_store", default=False)
+_GIVEN_VARIABLE = "SPINODAL_GIVEN_FILES"
+
+
+def pass_on_given() -> None:
+    """Let the commands that this process starts run the files that its studies have named."""
+    os.environ[_GIVEN_VARIABLE] = "\n".join(map(str, _GIVEN.values()))
+
+
+@contextlib.contextmanager
+def only_given() -> Iterator[None]:
+    """Refuse every file whose text no study of the user's has named in this process."""
+    for path in map(Path, os.environ.get(_GIVEN_VARIABLE, "").splitlines()):
+        with contextlib.suppress(ValueError):
+            _GIVEN.setdefault(_text_at(path), path)
+    token = _FROM_A_STORE.set(True)
+    try:
+        yield
+    finally:
+        _FROM_A_STORE.reset(token)
+
+
+def source_of(module: str) -> "SourceFile | None":
+    return _RUN.get(module)
+
+
+def is_carried(entry: Any) -> bool:
+    """Say whether a study's key `file` holds the file itself, as a store writes it."""
+    is_mapping = isinstance(entry, Mapping) and {*entry} == {"name", "text"}
+    return is_mapping and all(isinstance(value, str) for value in entry.values())
+
+
+def _text_at(path: Path) -> str:
+    try:
+        return decode_source(path.read_bytes())
+    except OSError as error:
+        raise ValueError(
+            f"{path} cannot be read ({error.strerror}). "
+            "Give the path of a Python file, relative to the study file."
+        ) from None
+    except (SyntaxError, UnicodeDecodeError):
+        raise ValueError(f"{path} is not UTF-8 text. Save the file as UTF-8.") from None
+
+
+def _inputs(text: str, folder: Path) -> str:
+    """Hash the files and variables that a text may read when it is run."""
+    try:
+        nodes = list(ast.walk(ast.parse(text)))
+    except (SyntaxError, ValueError):  # running it says where
+        return ""
+    names = {getattr(node, field, "") for node in nodes for field in ("id", "attr")}
+    constants = (node.value for node in nodes if isinstance(node, ast.Constant))
+    strings = {value for value in constants if isinstance(value, str)}
+    return hashlib.sha256(repr(surroundings(names, strings, [folder])).encode()).hexdigest()
+
+
+def _module_name(path: Path, text: str, inputs: str) -> str:
+    return MODULE_PREFIX + hashlib.sha256(f"{path}\0{inputs}\0{text}".encode()).hexdigest()[:32]
 
 
 class SourceFile(Options):
@@ -22,27 +93,31 @@ class SourceFile(Options):
 
     path: Path
     text: str = Field(repr=False)
+    inputs: str = Field("", repr=False)
+    """A hash of the files that the text names. It is run again when they change."""
 
     @classmethod
     def read(cls, file: Any, folder: Path = Path()) -> "SourceFile":
         if isinstance(file, SourceFile):
             return file
-        if not isinstance(file, str | Path):
+        if is_carried(file):
+            text = file["text"]
+            name = Path(file["name"]).name
+            known = _GIVEN.get(text)
+            path = known if known and known.name == name else Path.cwd() / name
+        elif isinstance(file, str | Path):
+            path = (folder / Path(file).expanduser()).resolve()
+            text = _text_at(path)
+        else:
             raise ValueError("'file' takes one path. Files aren't swept: write one study for each.")
-        path = (folder / Path(file).expanduser()).resolve()
-        try:
-            return cls(path=path, text=decode_source(path.read_bytes()))
-        except OSError as error:
-            raise ValueError(
-                f"{path} cannot be read ({error.strerror}). "
-                "Give the path of a Python file, relative to the study file."
-            ) from None
-        except (SyntaxError, UnicodeDecodeError):
-            raise ValueError(f"{path} is not UTF-8 text. Save the file as UTF-8.") from None
+        if _FROM_A_STORE.get() and text not in _GIVEN:
+            raise ValueError(f"{path.name} is code, which only a study that you give may run.")
+        _GIVEN[text] = path
+        return cls(path=path, text=text, inputs=_inputs(text, path.parent))
 
-    def written(self) -> str:
-        """Return what a study's key `file` holds."""
-        return str(self.path)
+    def written(self) -> str | dict[str, str]:
+        """Return what the key `file` holds in a store's study: the file itself, without its folder."""
+        return {"name": self.path.name, "text": self.text}
 
     @property
     def title(self) -> str:
@@ -50,11 +125,14 @@ class SourceFile(Options):
         return self.path.name
 
     def identity(self) -> dict[str, Any]:
+        return self.seed_identity()
+
+    def seed_identity(self) -> dict[str, Any]:
         return {"sha256": hashlib.sha256(self.text.encode()).hexdigest()}
 
     def names(self) -> dict[str, Any]:
-        """Return what the file defines. Each process runs a given text once."""
-        name = f"{MODULE_PREFIX}{self.identity()['sha256'][:32]}"
+        """Return what the file defines. Each process runs a given file once."""
+        name = _module_name(self.path, self.text, self.inputs)
         with _EXECUTING:
             if name not in sys.modules:
                 sys.modules[name] = module = types.ModuleType(name)
@@ -64,6 +142,7 @@ class SourceFile(Options):
                 except (Exception, SystemExit) as error:
                     del sys.modules[name]
                     raise ValueError(self._refusal(error)) from None
+                _RUN[name] = self
             return vars(sys.modules[name])
 
     def defined(self, name: Any) -> Any:
@@ -85,5 +164,5 @@ class SourceFile(Options):
             return f"{self.path.name}, line {error.lineno or 1}: not valid Python ({error.msg})."
         mend = "Mend that line."
         if isinstance(error, ImportError):
-            mend = "The file travels to the workers alone, so import only installed packages."
+            mend = "Install that package, or put its folder on PYTHONPATH."
         return f"{self.place(error)}: running it raises {type(error).__name__} ({error}). {mend}"

@@ -31,7 +31,7 @@ class Dimension:
     """
 
     name: str
-    long_name: str
+    long_name: str = field(compare=False)  # so that rewording it computes nothing again
     labels: tuple[str, ...] = ()
     length: Callable[[Any], int] | None = None
     """For one that counts 0, 1, ...: its greatest length at a point, by which results are sized."""
@@ -42,7 +42,7 @@ class Variable:
     """One variable of a store. It holds floats, unless `unknown` makes it a category."""
 
     name: str
-    long_name: str
+    long_name: str = field(compare=False)  # so that rewording it computes nothing again
     dims: tuple[Dimension, ...] = ()
     unknown: str | None = None
     """The category of a point whose task failed."""

@@ -1,5 +1,6 @@
 """Finding the kinds of study. Each is imported only when it is asked for."""
 
+import contextlib
 import importlib
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 from spinodal.core.errors import StudyError
 from spinodal.core.options import suggestion
 from spinodal.core.plugins import loaded, offered
-from spinodal.core.source_file import SourceFile
+from spinodal.core.source_file import SourceFile, only_given
 from spinodal.kinds.declaration import Kind
 
 _FOLDER = Path(__file__).parent
@@ -43,7 +44,7 @@ def load_kind(name: str) -> Kind:
     return _outside(loaded(entries[name]), entries[name].value)
 
 
-def choose_kind(entry: Any, folder: Path) -> tuple[Kind, str | dict[str, str]]:
+def choose_kind(entry: Any, folder: Path) -> tuple[Kind, str | dict[str, Any]]:
     """Read a study's `kind`. Also return the entry by which a store names it."""
     if entry is None:
         raise StudyError(f"is missing. {suggestion('', kind_names())}")
@@ -56,16 +57,13 @@ def choose_kind(entry: Any, folder: Path) -> tuple[Kind, str | dict[str, str]]:
         raise StudyError("takes a name, or {file: FILE, object: NAME}.")
     file = SourceFile.read(entry["file"], folder)
     kind = _outside(file.defined(entry["object"]), f"'{entry['object']}' in {file.path.name}")
-    return kind, {"file": str(file.path), "object": entry["object"]}
+    return kind, {"file": file.written(), "object": entry["object"]}
 
 
-def available_kind(entry: str | Mapping[str, str]) -> Kind | None:
-    """Return the kind that a store names, or None if this installation lacks it."""
-    try:
-        return (
-            _USED[entry]
-            if isinstance(entry, str) and entry in _USED
-            else choose_kind(entry, Path())[0]
-        )
-    except ValueError:
-        return None
+def available_kind(entry: str | Mapping[str, Any]) -> Kind | None:
+    """Return the kind that a store names, if it is installed or a study of the user's has given it."""
+    if isinstance(entry, str) and entry in _USED:
+        return _USED[entry]
+    with contextlib.suppress(ValueError), only_given():
+        return choose_kind(entry, Path())[0]
+    return None

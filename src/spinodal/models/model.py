@@ -3,8 +3,8 @@
 import contextlib
 import importlib
 import inspect
+import os
 import pkgutil
-import sys
 import textwrap
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -12,9 +12,10 @@ from typing import Any, ClassVar
 
 from pydantic.alias_generators import to_snake
 
+from spinodal.core.data_files import content_hash, recorded_name
 from spinodal.core.options import Options, suggestion
 from spinodal.core.plugins import loaded, offered
-from spinodal.core.source_file import MODULE_PREFIX, SourceFile
+from spinodal.core.source_file import SourceFile, source_of
 
 # These options were hashed into seeds before defaults were left out, and their instances must stay.
 # The table is closed: a new option never joins it.
@@ -78,7 +79,15 @@ class Model(Options):
             cls.__doc__ = f"{inspect.cleandoc(cls.__doc__)}\n\n{_parameters_section(cls)}"
 
     def identity(self) -> dict[str, Any]:
-        return {"name": self.name, **super().identity()}
+        identity = {"name": self.name, **super().identity()}
+        if not _is_built_in(type(self)) and (path := self._data_file()):
+            identity["path"] = content_hash(path)
+        return identity
+
+    def _data_file(self) -> str:
+        """Return the option `path`, if the model has one and that names a file."""
+        path = vars(self).get("path")
+        return str(path) if isinstance(path, str | Path) and os.path.isfile(path) else ""
 
     @property
     def short_name(self) -> str:
@@ -186,12 +195,12 @@ class Model(Options):
         return dict(options)
 
     @classmethod
-    def origin(cls) -> dict[str, str]:
+    def origin(cls) -> dict[str, Any]:
         """Return the keys by which a study names this class."""
         if _is_built_in(cls):
             return {"name": cls.name}
-        if cls.__module__.startswith(MODULE_PREFIX):
-            return {"file": str(sys.modules[cls.__module__].__file__), "object": cls.__name__}
+        if source := source_of(cls.__module__):
+            return {"file": source.written(), "object": cls.__name__}
         place = f"{cls.__module__}:{cls.__qualname__}"
         names = [name for name, entry in offered("spinodal.models").items() if entry.value == place]
         # Never its own `name`, which it may have inherited from a model that it differs from.
@@ -199,4 +208,7 @@ class Model(Options):
 
     def entry(self) -> dict[str, Any]:
         """Return the entry of a study from which `choose` makes this model again."""
-        return self.origin() | super().entry()
+        entry = self.origin() | super().entry()
+        if path := self._data_file():
+            entry["path"] = recorded_name(path, vars(self).get("sha256", ""))
+        return entry

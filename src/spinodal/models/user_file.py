@@ -18,7 +18,7 @@ from pydantic import BeforeValidator, ConfigDict, model_validator
 
 from spinodal.core.jit import jit
 from spinodal.core.options import suggestion
-from spinodal.core.snapshot import MARK, Snapshot
+from spinodal.core.snapshot import MARK, FunctionFile, Snapshot
 from spinodal.core.source_file import SourceFile
 from spinodal.models.model import Model
 from spinodal.numerics.piecewise import Piecewise
@@ -66,13 +66,16 @@ class UserModel(Model):
                 f"'{function}' was given from Python, and a store doesn't hold its code. "
                 "Give the function again, or a 'file' that defines it."
             )
-        return {**options, "file": SourceFile.read(file, folder)}
+        return {**options, "file": FunctionFile.watching(SourceFile.read(file, folder), function)}
 
     @model_validator(mode="before")
     @classmethod
     def _takes_a_function(cls, options: Any) -> Any:
-        given = isinstance(options, Mapping) and callable(options.get(cls.role))
-        return cls.located(options, Path()) if given else options
+        if not isinstance(options, Mapping):
+            return options
+        is_unread = not isinstance(options.get("file"), SourceFile | None)
+        is_given = callable(options.get(cls.role))
+        return cls.located(options, Path()) if is_given or is_unread else options
 
     @property
     def short_name(self) -> str:

@@ -33,11 +33,16 @@ def difference(stored: Mapping[str, Any], study: Study) -> str:
         return f"it holds a study of the kind {stored.get('kind')}"
     old = dict(_leaves(json.loads(stored["study"])))
     new = dict(_leaves(json.loads(json.dumps(study.resolved))))
-    changes = [f"the key {key}" for key in new | old if old.get(key) != new.get(key)]
+    changed = [key for key in new | old if old.get(key) != new.get(key)]
+    file_of = {key: new.get(f"{key.removesuffix('text')}name") for key in changed}
+    changes = [
+        f"the file {file_of[key]}" if key.endswith(".file.text") else f"the key {key}"
+        for key in changed
+    ]
     if stored.get("fingerprint") != study.fingerprint:
         changes.append("the code" if study.code.user_modules else "spinodal's code")
     if not changes:  # all that the digest covers besides
-        files = [str(value) for key, value in new.items() if key.endswith((".file", ".path"))]
+        files = [str(value) for key, value in new.items() if key.endswith(".path")]
         changes = [f"the file {' or '.join(files)}" if files else "a file that it reads"]
     return f"{', '.join(changes)} changed"
 

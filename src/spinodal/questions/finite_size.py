@@ -10,7 +10,7 @@ import xarray as xr
 from spinodal.core.errors import StudyError
 from spinodal.glm.theory import Theory
 from spinodal.numerics.proportions import fit_step, interval
-from spinodal.studies.study import load_study
+from spinodal.studies.study import load_recorded
 from spinodal.sweep.store import open_store
 
 _DIMS = ("p", "alpha", "seed")
@@ -29,9 +29,14 @@ _MEANINGS = {
 }
 
 
-def _theory(store: xr.Dataset) -> Theory | None:
+def _theory(store: xr.Dataset, *, needed: bool) -> Theory | None:
     """Return the theory of the store's teacher, if AMP should follow it from an uninformed start."""
-    study = load_study(store.attrs["study"])
+    try:
+        study = load_recorded(store.attrs["study"])
+    except StudyError as error:
+        if not needed:
+            return None
+        raise StudyError(f"{error} Give `theory` or `mse`.") from None
     fixed = [axis for axis in study.axes if axis.name not in _DIMS]
     chosen = {a.name: a.values[a.labels.index(store[a.name].item())] for a in fixed}
     point = study.template.point(chosen)
@@ -74,7 +79,8 @@ def finite_size_scaling(
     exponent
         2/3 is the law for the shift of a spinodal. Try others to see how much the result depends on it.
     theory
-        By default that of the store's teacher. Give it if the study was made from objects or functions.
+        By default that of the store's teacher. Give it if the study has code of your own, since a
+        store's copy of that is never run.
 
     Returns
     -------
@@ -88,7 +94,7 @@ def finite_size_scaling(
         raise StudyError("the store must have AMP's mse over p, alpha and seed. Sweep all three.")
     if others := [dim for dim in store.mse.dims if dim not in _DIMS and store.sizes[dim] > 1]:
         raise StudyError(f"{others[0]}: is swept too. Choose one value with store.sel().")
-    theory = theory or _theory(store)
+    theory = theory or _theory(store, needed=mse is None)
     mse = _success_mse(theory) if mse is None else mse
     errors = store.mse.transpose(*_DIMS, ...).values.reshape([store.sizes[dim] for dim in _DIMS])
     successes, trials = (errors < mse).sum(axis=2), (~np.isnan(errors)).sum(axis=2)

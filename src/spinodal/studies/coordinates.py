@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from spinodal.core.options import Options
+from spinodal.core.source_file import is_carried
 from spinodal.models.model import Model
 from spinodal.studies.axes import combinations, label_of
 from spinodal.studies.study import Study
@@ -22,6 +23,9 @@ def _flat(options: Options, prefix: str = "") -> Iterator[tuple[str, Any, dict[s
     """Yield the name, value and attributes of each number or word, at any depth."""
     for name, setting in options.entry().items():
         value, attrs = getattr(options, name, None), _long_name(options, name)
+        if is_carried(setting):
+            yield prefix + name, setting["name"], attrs
+            continue
         if isinstance(value, Model):
             yield prefix + name, value.short_name, attrs
         elif isinstance(setting, float | int | str) and (name != "name" or not prefix):

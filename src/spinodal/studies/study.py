@@ -17,6 +17,8 @@ from spinodal.core.code import Code, code_of
 from spinodal.core.errors import StudyError, error_context
 from spinodal.core.options import Options, suggestion, within
 from spinodal.core.snapshot import Snapshot
+from spinodal.core.source_file import only_given
+from spinodal.core.surroundings import file_contents
 from spinodal.kinds.declaration import Kind, Part
 from spinodal.kinds.registry import choose_kind
 from spinodal.studies.axes import MAX_AXIS, Axis, combinations
@@ -65,12 +67,20 @@ def _classes(value: Any) -> list[type]:
     return [type(options) for options in within(value)]
 
 
+def _strings(entry: Any) -> Iterator[str]:
+    if isinstance(entry, str):
+        yield entry
+    elif isinstance(entry, Mapping | list | tuple):
+        for item in entry.values() if isinstance(entry, Mapping) else entry:
+            yield from _strings(item)
+
+
 @dataclass(frozen=True)
 class Study:
     kind: Kind
     header: Header
     template: Template
-    kind_entry: str | Mapping[str, str] = ""
+    kind_entry: str | Mapping[str, Any] = ""
     """How a study names the kind, if not by its own name."""
 
     @cached_property
@@ -125,12 +135,17 @@ class Study:
             for index, point in self.points(part):
                 identity = {k: v for k, v in point.identity().items() if k not in skipped}
                 classes = (cls for k, v in point if k not in skipped for cls in _classes(v))
-                key = _digest([part.name, identity, self._models_code(tuple(classes))])
+                models = self._models_code(tuple(classes))
+                key = _digest([part.name, identity, models, *self._files_named(identity)])
                 if not seeds:
                     yield Task(part, index, point, key)
                 for seed in range(len(seeds[0]) if seeds else 0):
                     seeded = point.model_copy(update={"seed": seed})
                     yield Task(part, (*index, seed), seeded, f"{key}-{seed}")
+
+    def _files_named(self, entry: Any) -> list[str]:
+        """Hash the files that parameters name, if the user's code may read them."""
+        return file_contents(_strings(entry), (), listed=False) if self.code.reads_files else []
 
     def _code(self, *makers: Any, declared: tuple[Any, ...] = ()) -> Code:
         own = [getattr(maker, "__module__", "spinodal") for maker in makers]
@@ -183,7 +198,10 @@ class Study:
     @property
     def digest(self) -> str:
         """A hash of all that the store depends on: the study, the files it reads, and the code."""
-        return _digest([self.resolved, *(p.identity() for p in self._cases), self.fingerprint])
+        identities = [point.identity() for point in self._cases]
+        meanings = [variable.long_name for part in self.parts for variable in part.variables]
+        files = self._files_named(self.resolved)
+        return _digest([self.resolved, identities, meanings, files, self.fingerprint])
 
 
 def _check_free_axes(study: Study) -> None:
@@ -268,6 +286,12 @@ def load_study(source: Source, size: Size = "laptop", *, valid: str = "") -> Stu
             return _interpret(parse(source) if isinstance(source, str) else source, Path(), size)
     with error_context(source):
         return _interpret(read(Path(source)), Path(source).parent, size, valid)
+
+
+def load_recorded(recorded: Source) -> Study:
+    """Load the study that a store or a journal records, unless that would run code that it names."""
+    with only_given():
+        return load_study(recorded)
 
 
 def example_study(kind: Kind, keys: Mapping[str, Any] | None = None) -> Study:

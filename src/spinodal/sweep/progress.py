@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from spinodal.core.errors import StudyError, error_context
-from spinodal.core.snapshot import MARK
 from spinodal.studies.layout import Layout
-from spinodal.studies.study import Source, Study, Task, load_study
+from spinodal.studies.study import Source, Study, Task, load_recorded
 from spinodal.sweep.assemble import assemble
 from spinodal.sweep.batch import Job
 from spinodal.sweep.journal import Journal, journal_folder, last_written, writing
@@ -57,10 +56,10 @@ def _load(saved: Source, digest: str, planned: Study | None) -> Study:
     if planned and planned.digest == digest:
         return planned
     try:
-        return load_study(saved)
-    except StudyError:  # a file that it reads may have gone since
+        return load_recorded(saved)
+    except StudyError as error:  # it names code, or a file that it reads has gone since
         if planned is None:
-            raise
+            raise StudyError(f"{error} Give the study file too, with --study.") from None
         return planned
 
 
@@ -142,16 +141,22 @@ class Progress:
 
 
 def status_row(store: Path, planned: Study | None = None) -> tuple[str, str, str]:
-    """Return `Progress.row`, or what is known without the study if only Python can make that again."""
+    """Return `Progress.row`, or what is known without the study if that can't be read again."""
     store = store.expanduser().resolve()
     file, stored = journal_folder(store) / _STUDY_FILE, attributes(store)
     saved = json.loads(file.read_text()) if file.exists() else stored
-    if planned or MARK not in str(saved.get("study")):
+    try:
         return Progress.read(store, planned).row(planned)
+    except StudyError:
+        if planned or not saved:
+            raise
     total, failed = saved.get("total"), stored.get("failed_points", 0)
     if stored and (cause := damage(store)):
         return store.stem, "", f"damaged: {cause}; run it again"
-    if stored.get("digest") == saved["digest"]:
+    if stored.get("partial"):
+        count = _count(stored["finished_points"], stored["total_points"])
+        return store.stem, count, "a partial store"
+    if stored.get("digest") == saved.get("digest"):
         state = f"{failed:,} failed" if failed else "complete"
         return store.stem, _count(total - failed, total) if total else "", state
     written = last_written(store)

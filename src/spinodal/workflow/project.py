@@ -12,6 +12,7 @@ from typing import Any, Self
 
 from spinodal.core.errors import StudyError, error_context
 from spinodal.core.garbage import ALLOCATIONS
+from spinodal.core.source_file import pass_on_given
 from spinodal.core.sources import fingerprint
 from spinodal.projects.project import CONFIG_FILE, Project, Settings, read_config
 from spinodal.report import page
@@ -87,6 +88,7 @@ class WorkflowProject(Project):
             read_published(page.published_folder(project))
         except StudyError as error:
             sys.exit(f"error: {error}")
+        pass_on_given()  # so that a kind in a file draws its own figure
         project._as_it_stands = workflow.globals["local"]
         return project
 

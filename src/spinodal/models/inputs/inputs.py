@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import AfterValidator
 
+from spinodal.core.data_files import found_path
 from spinodal.models.inheritance import is_from_outside, label
 from spinodal.models.model import Model
 
@@ -22,8 +23,8 @@ class Inputs(Model):
         if "path" in entry:
             if not isinstance(entry["path"], str | Path):
                 raise ValueError("takes one path. Files aren't swept: write one study for each.")
-            path = (folder / Path(entry["path"]).expanduser()).resolve()
-            entry = {"name": "file", **entry, "path": str(path)}
+            path = found_path(entry["path"], entry.get("sha256"), folder)
+            entry = {"name": "file", **entry, "path": path}
         elif ("file" in entry and "object" not in entry) or (
             isinstance(name, str) and Path(name).suffix
         ):

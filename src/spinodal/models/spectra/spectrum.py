@@ -17,6 +17,7 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy.special import xlog1py
 
+from spinodal.core.data_files import found_path
 from spinodal.core.jit import Array
 from spinodal.models.model import Model
 
@@ -41,8 +42,8 @@ class Spectrum(Model):
                 raise ValueError(
                     "takes one path. To compare files, list them: [{path: FILE}, ...]."
                 )
-            path = (folder / Path(entry["path"]).expanduser()).resolve()
-            entry = {"name": "file", **entry, "path": str(path)}
+            path = found_path(entry["path"], entry.get("sha256"), folder)
+            entry = {"name": "file", **entry, "path": path}
         return super().choose(entry, folder)
 
     @abstractmethod
