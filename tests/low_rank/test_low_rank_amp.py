@@ -139,14 +139,11 @@ def test_pca_meets_its_theory(problem):
 @pytest.mark.slow
 @pytest.mark.parametrize("damping", [None, 0.3])
 def test_a_slow_start_is_taken_neither_for_an_oscillation_nor_for_the_end(damping):
-    """A third above the threshold, one instance in twenty stalls, and must say so."""
-    problem, recovered = Wigner(prior=SPARSE), []
     for seed in range(SEEDS):
-        instance = draw_instance(problem, 130, 20_000, seed, "implicit")
-        errors, run = run_amp(instance, tolerance=1e-6, max_iter=150, damping=damping)
-        recovered.append(errors.overlap > 0.06)
-        assert (run.status, run.damping) == ("ok" if recovered[-1] else "max_iter", damping or 0)
-    assert sum(recovered) >= SEEDS - 1
+        instance = draw_instance(Wigner(prior=SPARSE), 130, 20_000, seed, "implicit")
+        errors, run = run_amp(instance, tolerance=1e-6, damping=damping)
+        assert (run.status, run.damping) == ("ok", damping or 0)
+        assert errors.overlap > 0.06
 
 
 def test_damping_keeps_the_fixed_point():

@@ -10,6 +10,7 @@ gets, so a sweep reads in order and only its writes are scattered.
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -24,12 +25,19 @@ from spinodal.core.jit import Array, jit
 from spinodal.core.seeds import generator
 from spinodal.graphs.block_model import LEAST_WEIGHT, RESCALE_EVERY, BlockModel
 from spinodal.graphs.instance import Graph, draw_graph
-from spinodal.inference.iteration import Iteration, Step, drive
+from spinodal.graphs.spectral import spectral_marginals
+from spinodal.inference.iteration import LEAST_EVIDENCE, Iteration, Step, drive
 
 _AHEAD = 24  # half-edges
 _START_NOISE = 0.05
 _UNIFORM = 1e-12
 """A mean square distance from uniform, far below that of the start."""
+_STANDARD_ERRORS = 6
+_SIZE_BIAS = 0.1
+"""Of finite size, relative to a group's size. Two merged groups are off by 1."""
+_INSIDE_BIAS = 0.01
+"""Of finite size, in the fraction of the edges that lie inside a group."""
+_SPECTRAL_STARTS = 3
 
 
 @jit(inline=True)
@@ -111,62 +119,121 @@ def _sweep(
 
 
 class Marginals(NamedTuple):
+    """The messages are too large to copy at each step, so the states of one run share them."""
+
     estimate: Array
     """The probability of each group, over (node, group)."""
+    weights: Array
+    """Each message's u, over (half-edge, group)."""
+    totals: Array
+    """The sum of `estimate` over the nodes."""
 
 
 class BeliefPropagation(Iteration[Marginals]):
     """Sweeps from given marginals, which each node first sends to all its neighbours.
 
-    The messages are too large to copy at each step, so they belong to this object and it serves one run.
+    With `rng` the start counts as uninformed: an end that fails its checks gets spectral starts as rivals.
     """
 
-    def __init__(self, model: BlockModel, degree: float, graph: Graph, start: Array) -> None:
-        self.model, self.degree, self.graph = model, degree, graph
-        self.start = Marginals(np.ascontiguousarray(start, dtype=float))
-        if self.start.estimate.shape != (graph.nodes, model.groups):
+    def __init__(
+        self,
+        model: BlockModel,
+        degree: float,
+        graph: Graph,
+        start: Array,
+        rng: np.random.Generator | None = None,
+    ) -> None:
+        self.model = model
+        self.degree = degree
+        self.graph = graph
+        if np.shape(start) != (graph.nodes, model.groups):
             raise ValueError(f"start: it needs the shape {graph.nodes, model.groups}.")
-        sent = np.maximum(1 + model.theta * (model.groups * self.start.estimate - 1), LEAST_WEIGHT)
-        self._weights = sent.take(graph.owners()[graph.reverse], axis=0)
+        self.start = self._sent(start)
+        self._rng = rng
+        # Below the Kesten-Stigum degree the spectrum shows nothing, and a hard phase stays hard.
+        self._starts_left = _SPECTRAL_STARTS if degree > model.degree_stability else 0
         self._before = np.empty(model.groups * np.diff(graph.first).max())
         self._coupling = degree * model.theta * model.groups / graph.nodes
         # The field is renewed before the nodes since the last time can have moved it by 0.01.
         self._refresh = max(1, int(0.01 / max(abs(self._coupling), 1e-4)))
-        self._totals = self.start.estimate.sum(axis=0)
+
+    def _sent(self, marginals: Array) -> Marginals:
+        estimate = np.ascontiguousarray(marginals, dtype=float)
+        sent = np.maximum(1 + self.model.theta * (self.model.groups * estimate - 1), LEAST_WEIGHT)
+        weights = sent.take(self.graph.owners()[self.graph.reverse], axis=0)
+        return Marginals(estimate, weights, estimate.sum(axis=0))
 
     def step(self, state: Marginals, keep: float = 0.0) -> Step[Marginals]:
-        model, graph, new = self.model, self.graph, np.empty_like(state.estimate)
+        new = np.empty_like(state.estimate)
         squares = _sweep(
-            self._weights.ravel(),
-            graph.first,
-            graph.reverse,
+            state.weights.ravel(),
+            self.graph.first,
+            self.graph.reverse,
             state.estimate.ravel(),
             new.ravel(),
-            self._totals,
-            model.theta,
+            state.totals,
+            self.model.theta,
             self._coupling,
             keep,
             self._refresh,
-            model.slots,
+            self.model.slots,
             self._before,
         )
-        change, distance = (value / graph.nodes for value in squares)
+        change, distance = (value / self.graph.nodes for value in squares)
         # Messages leave an unstable uniform point slowly, so a small step alone proves nothing.
         settled = distance < _UNIFORM or change < 1e-5 * (1 - keep) ** 2 * distance
-        return Step(Marginals(new), change, change, settled)
+        return Step(state._replace(estimate=new), change, change, settled)
 
-    def free_entropy(self, state: Marginals) -> float:
-        """Return the Bethe estimate of the log-likelihood ratio against no groups, per node."""
-        q, theta, graph = self.model.groups, self.model.theta, self.graph
-        if theta == 0:
+    def _edge_weights(self, state: Marginals) -> Array:
+        """Return Z of each half-edge's edge: its likelihood, over that without groups."""
+        products = sum((u - 1) * (u[self.graph.reverse] - 1) for u in state.weights.T)
+        return np.maximum(1 + products / (self.model.groups * self.model.theta), LEAST_WEIGHT)
+
+    def evidence(self, state: Marginals) -> float:
+        """Return the Bethe estimate of the log-likelihood ratio against no groups."""
+        q = self.model.groups
+        graph = self.graph
+        if self.model.theta == 0:
             return 0.0
-        mean, owners = state.estimate.mean(axis=0), graph.owners()
-        logs = [np.bincount(owners, np.log(u), graph.nodes) for u in self._weights.T]
-        field = self.degree * theta * (q * mean - 1)
-        nodes = logsumexp(np.array(logs) - field[:, None], axis=0).mean() - math.log(q)
-        pairs = 1 + sum((u - 1) * (u[graph.reverse] - 1) for u in self._weights.T) / (q * theta)
-        edges = np.log(np.maximum(pairs, LEAST_WEIGHT)).sum() / (2 * graph.nodes)
-        return float(nodes - edges + mean @ field / 2)
+        mean = state.estimate.mean(axis=0)
+        owners = graph.owners()
+        logs = [np.bincount(owners, np.log(u), graph.nodes) for u in state.weights.T]
+        field = self.degree * self.model.theta * (q * mean - 1)
+        nodes = logsumexp(np.array(logs) - field[:, None], axis=0, b=1 / q).sum()
+        edges = np.log(self._edge_weights(state)).sum() / 2
+        return float(nodes - edges + graph.nodes * mean @ field / 2)
+
+    def _sizes_fit(self, state: Marginals) -> bool:
+        size = self.graph.nodes / self.model.groups
+        allowed = _SIZE_BIAS * size + _STANDARD_ERRORS * math.sqrt(size)
+        # The groups are drawn with equal sizes, so even in a tiny graph none is empty or doubled.
+        return bool(np.abs(state.totals - size).max() < min(allowed, 0.75 * size))
+
+    def _edges_fit(self, state: Marginals) -> bool:
+        """Say whether as many edges are believed to lie inside a group as the model has."""
+        q = self.model.groups
+        theta = self.model.theta
+        edges = self.graph.reverse.size / 2
+        if theta == 0 or edges == 0:
+            return True
+        weights = self._edge_weights(state)
+        same = (1 + (weights - 1) / theta) / q  # the chance of one group, before the edge is seen
+        inside = self.model.inside
+        scatter = _STANDARD_ERRORS * math.sqrt(inside * (1 - inside) / edges)
+        return bool(abs(np.mean(q * inside * same / weights) - inside) < _INSIDE_BIAS + scatter)
+
+    def consistent(self, state: Marginals) -> bool:
+        # An informed start may rightly stay in a metastable state, which has little evidence.
+        likely = self._rng is None or self.evidence(state) > LEAST_EVIDENCE
+        return likely and self._sizes_fit(state) and self._edges_fit(state)
+
+    def rivals(self, state: Marginals) -> Iterator[Marginals]:
+        """At a high degree the first sweep is already sure of itself, and may have merged groups."""
+        if self._rng is None or not self._starts_left or self.consistent(state):
+            return
+        while self._starts_left:
+            self._starts_left -= 1
+            yield self._sent(spectral_marginals(self.model, self.degree, self.graph, self._rng))
 
 
 @dataclass(frozen=True)
@@ -201,20 +268,21 @@ def simulate(
     """Draw a graph, and run belief propagation from nearly uniform messages or from the truth."""
     graph, truth = draw_graph(model, degree, nodes, seed)
     certain = np.eye(model.groups)
+    rng = None
     if informed:
         start = certain[truth]
     else:
         rng = generator("propagation start", model.groups, nodes, seed)
         start = 1 + _START_NOISE * rng.uniform(-1, 1, (nodes, model.groups))
         start /= start.sum(axis=1, keepdims=True)
-    algorithm = BeliefPropagation(model, degree, graph, start)
+    algorithm = BeliefPropagation(model, degree, graph, start, rng)
     run = drive(algorithm, algorithm.start, max_iter=max_iter, tolerance=tolerance)
     marginals = run.state.estimate
     return Outcome(
         overlap=model.overlap(_matched(marginals, truth)),
         accuracy=_matched(certain[marginals.argmax(axis=1)], truth),
         self_overlap=model.overlap(float(np.vdot(marginals, marginals)) / nodes),
-        free_entropy=algorithm.free_entropy(run.state),
+        free_entropy=algorithm.evidence(run.state) / nodes,
         iterations=run.iterations,
         status=run.status,
     )

@@ -21,6 +21,9 @@ INCONSISTENT = (
 )
 """The meaning of the status `inconsistent`, for the kinds that drive an algorithm."""
 
+LEAST_EVIDENCE = -15.0
+"""In nats, against data without a signal. Data with one fall below it with a chance under e^-15."""
+
 _CLEAR_EVIDENCE = 0.1  # nats; a rival that gains less is the same end, or a symmetric copy of it
 _MOST_MOVES = 64  # times that a rival may replace the end that is kept
 

@@ -16,7 +16,7 @@ class PropagationOptions(Options):
     init: Literal["random", "informed"] = "random"
     """`random` knows nothing of the truth. `informed` starts from it."""
     max_iter: int = Field(500, ge=1, le=100_000)
-    """Most iterations of belief propagation."""
+    """Most iterations of belief propagation from each start."""
     seed: int = 0
     """Number of the random instance."""
 

@@ -1,8 +1,8 @@
 """Data matrices Y, known by their products: `forward` is Y a / sqrt(p), and `backward` its transpose's."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Protocol
 
 import numpy as np
 from scipy.linalg.blas import ssymm, ssymv
@@ -13,12 +13,29 @@ from spinodal.models.matrices import ImplicitMatrix
 
 _BLOCK_ENTRIES = 2**17
 _FEW_COLUMNS = 7  # with more, it pays that BLAS first copies the matrix into its own order
+_SINGLE_ROUNDING = 1e-13
+_DOUBLE_ROUNDING = 1e-27
 
 
-class Data(Protocol):
+class Data(ABC):
+    rounding: float = _DOUBLE_ROUNDING
+    """A bound on a product's mean square rounding error, relative to its own mean square."""
+    noisiest: float = 1.0
+    """The largest variance of an entry's noise."""
+
+    @abstractmethod
     def forward(self, vectors: Array) -> Array: ...
 
-    def backward(self, vectors: Array) -> Array: ...
+    def backward(self, vectors: Array) -> Array:
+        return self.forward(vectors)
+
+    def unseen(self, estimate: Array) -> Array | float:
+        """Return what missing entries would add to `forward`, if the spike were the estimate's own.
+
+        It is for a signal of 1. AMP gives all rows one precision, which counts those entries too. Left
+        out, they would bias each row by a fraction that no signal makes smaller.
+        """
+        return 0.0
 
 
 def _row_blocks(rows: int, columns: int) -> list[slice]:
@@ -26,12 +43,14 @@ def _row_blocks(rows: int, columns: int) -> list[slice]:
     return [slice(start, min(start + step, rows)) for start in range(0, rows, step)]
 
 
-class DenseSymmetric:
+class DenseSymmetric(Data):
     """A symmetric matrix in float32, of which only the lower triangle is drawn and read.
 
     With an `edge_density` d it is (adjacency - d) / sqrt(d (1 - d)), which has the same mean and
     nearly the same variance as with Gaussian noise. The diagonal is zero.
     """
+
+    rounding = _SINGLE_ROUNDING
 
     def __init__(
         self, rng: np.random.Generator, x: Array, signal: float, edge_density: float | None = None
@@ -45,7 +64,9 @@ class DenseSymmetric:
                 block += rng.standard_normal(block.shape, np.float32)
             else:
                 spread = math.sqrt(edge_density * (1 - edge_density))
-                edges = rng.random(block.shape, np.float32) < edge_density + spread * block
+                chance = edge_density + spread * block
+                self.noisiest = max(self.noisiest, float((chance * (1 - chance)).max()) / spread**2)
+                edges = rng.random(block.shape, np.float32) < chance
                 block = (edges - edge_density) / spread
             self.entries[rows, : rows.stop] = np.tril(block, rows.start - 1)
 
@@ -55,11 +76,14 @@ class DenseSymmetric:
             return np.stack([ssymv(scale, upper, each) for each in vectors.T], axis=1, dtype=float)
         return np.ascontiguousarray(ssymm(scale, upper, vectors), float)
 
-    backward = forward
+    def unseen(self, estimate: Array) -> Array:
+        return estimate * (estimate**2).sum(axis=1, keepdims=True) / len(estimate)
 
 
-class DenseRectangular:
+class DenseRectangular(Data):
     """The matrix sqrt(signal / p) u v^T + noise, in float32."""
+
+    rounding = _SINGLE_ROUNDING
 
     def __init__(self, rng: np.random.Generator, u: Array, v: Array, signal: float) -> None:
         self.scale = 1 / math.sqrt(len(v))
@@ -84,7 +108,7 @@ class DenseRectangular:
         return self.scale * np.ascontiguousarray(product.T, float)
 
 
-class Implicit:
+class Implicit(Data):
     """Gaussian noise that is drawn only where it is used, and a spike that is kept as its factors."""
 
     def __init__(self, rng: np.random.Generator, u: Array | None, v: Array, signal: float) -> None:

@@ -5,19 +5,22 @@ the precision A is shared by all rows.
 """
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from functools import cached_property
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy.linalg import helmert, orthogonal_procrustes
 from scipy.optimize import linear_sum_assignment
-from scipy.special import softmax
+from scipy.special import bdtr, bdtrc, logsumexp, softmax
 
 from spinodal.core.jit import Array
-from spinodal.low_rank.laws import atoms, is_centred_gaussian
+from spinodal.low_rank.laws import atoms, fourth_moment, is_centred_gaussian
 from spinodal.models.priors.prior import Prior
 from spinodal.models.problems.problem import Groups
 
 _SWEEPS = 3
+_FALSE_ALARM = 1e-6
+"""The probability with which the true groups' sizes are taken for wrong ones."""
 
 
 class Belief(NamedTuple):
@@ -28,6 +31,10 @@ class Belief(NamedTuple):
     """The derivative of mean[j] in field[k], averaged over the rows: the posterior covariance."""
 
 
+class Denoiser(Protocol):
+    def denoise(self, precision: Array, field: Array) -> Belief: ...
+
+
 class Factor(ABC):
     rank: int
     mean: float = 0.0
@@ -35,12 +42,27 @@ class Factor(ABC):
     """The mean square of an entry."""
     symmetric: bool = True
     """False if the sign of a column has to be found from its law."""
+    coarsest: float
+    """One over the snr at which the law begins to differ from a Gaussian."""
+
+    @property
+    def norm_variance(self) -> float:
+        """The variance of an entry's square, over the square of its mean."""
+        return 0.0
 
     @abstractmethod
     def sample(self, rng: np.random.Generator, rows: int) -> Array: ...
 
     @abstractmethod
     def denoise(self, precision: Array, field: Array) -> Belief: ...
+
+    @abstractmethod
+    def log_partition(self, belief: Belief) -> float:
+        """Return the sum over the rows of ln E exp(B.x - x.A.x / 2)."""
+
+    def sizes_fit(self, belief: Belief) -> bool:
+        """Say whether the groups that are believed in, if any, have sizes that the law allows."""
+        return True
 
     @abstractmethod
     def alignment(self, estimate: Array, truth: Array, *, signs: bool) -> Array:
@@ -69,6 +91,11 @@ class Independent(Factor):
     def __init__(self, prior: Prior, rank: int) -> None:
         self.prior, self.rank, self.symmetric = prior, rank, prior.is_symmetric()
         self.mean, self.rho = prior.moments()[0], prior.second_moment()
+        self.coarsest = prior.scales()[1]
+
+    @cached_property
+    def norm_variance(self) -> float:
+        return max(fourth_moment(self.prior) / self.rho**2 - 1, 0.0)
 
     def sample(self, rng: np.random.Generator, rows: int) -> Array:
         return self.prior.sample(rng, rows * self.rank).reshape(rows, self.rank)
@@ -89,6 +116,17 @@ class Independent(Factor):
         """Return each column's precision, and its field given the others' means."""
         own = np.diag(belief.precision)
         return own, belief.field - belief.mean @ (belief.precision - np.diag(own))
+
+    def _log_partitions(self, belief: Belief, sign: float) -> Array:
+        """Return ln Z of each column given the others, with its field times a sign."""
+        precisions, fields = self._columns(belief)
+        pairs = zip(precisions, np.ascontiguousarray(sign * fields.T), strict=True)
+        return np.array([self.prior.posterior(own, field)[0].sum() for own, field in pairs])
+
+    def log_partition(self, belief: Belief) -> float:
+        coupling = belief.precision - np.diag(np.diag(belief.precision))
+        counted_twice = np.vdot(belief.mean @ coupling, belief.mean) / 2
+        return float(self._log_partitions(belief, 1).sum() + counted_twice)
 
     def alignment(self, estimate: Array, truth: Array, *, signs: bool) -> Array:
         overlaps = estimate.T @ truth
@@ -111,10 +149,7 @@ class Independent(Factor):
     def mirror_evidence(self, belief: Belief) -> Array:
         if self.symmetric:
             return np.zeros(self.rank)
-        precisions, fields = self._columns(belief)
-        columns, posterior = np.ascontiguousarray(fields.T), self.prior.posterior
-        pairs = zip(precisions, columns, strict=True)
-        return np.array([(posterior(a, -b)[0] - posterior(a, b)[0]).sum() for a, b in pairs])
+        return self._log_partitions(belief, -1) - self._log_partitions(belief, 1)
 
 
 class Isotropic(Independent):
@@ -123,6 +158,10 @@ class Isotropic(Independent):
     def denoise(self, precision: Array, field: Array) -> Belief:
         covariance = np.asarray(np.linalg.inv(precision + np.eye(self.rank) / self.rho), float)
         return Belief(precision, field, field @ covariance, covariance)
+
+    def log_partition(self, belief: Belief) -> float:
+        shrinkage = np.linalg.slogdet(belief.response / self.rho).logabsdet
+        return float(np.vdot(belief.field, belief.mean) + len(belief.mean) * shrinkage) / 2
 
     def alignment(self, estimate: Array, truth: Array, *, signs: bool) -> Array:
         return np.asarray(orthogonal_procrustes(estimate, truth)[0])
@@ -133,16 +172,33 @@ class Simplex(Factor):
 
     def __init__(self, groups: int) -> None:
         self.rank, self.corners = groups - 1, np.sqrt(groups) * helmert(groups).T
+        self.coarsest = groups / 2
 
     def sample(self, rng: np.random.Generator, rows: int) -> Array:
         return np.asarray(self.corners[rng.integers(len(self.corners), size=rows)])
 
+    def _logits(self, precision: Array, field: Array) -> Array:
+        x = self.corners
+        return field @ x.T - ((x @ precision) * x).sum(axis=1) / 2
+
     def denoise(self, precision: Array, field: Array) -> Belief:
         x = self.corners
-        posterior = softmax(field @ x.T - ((x @ precision) * x).sum(axis=1) / 2, axis=1)
+        posterior = softmax(self._logits(precision, field), axis=1)
         mean = posterior @ x
         covariance = (x.T * posterior.mean(axis=0)) @ x - mean.T @ mean / len(mean)
         return Belief(precision, field, mean, covariance)
+
+    def log_partition(self, belief: Belief) -> float:
+        logits = self._logits(belief.precision, belief.field)
+        return float(logsumexp(logits, axis=1, b=1 / len(self.corners)).sum())
+
+    def sizes_fit(self, belief: Belief) -> bool:
+        rows = len(belief.mean)
+        share = 1 / len(self.corners)
+        sizes = share * (rows + self.corners @ belief.mean.sum(axis=0))
+        so_small = bdtr(round(sizes.min()), rows, share)
+        so_large = bdtrc(round(sizes.max()) - 1, rows, share)
+        return bool(min(so_small, so_large) > _FALSE_ALARM * share / 2)
 
     def alignment(self, estimate: Array, truth: Array, *, signs: bool) -> Array:
         x = self.corners

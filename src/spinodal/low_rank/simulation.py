@@ -10,8 +10,10 @@ from scipy.sparse.linalg import lobpcg
 
 from spinodal.core.jit import Array
 from spinodal.inference.iteration import Run, drive
-from spinodal.low_rank.amp import LowRankAmp, State
+from spinodal.low_rank.amp import LowRankAmp
+from spinodal.low_rank.factors import Isotropic
 from spinodal.low_rank.instance import Instance
+from spinodal.low_rank.state import State
 
 _PCA_TOLERANCE = 1e-3  # of an eigenvector's residual, relative to its eigenvalue
 
@@ -24,6 +26,8 @@ class Errors:
     self_overlap: float
     mse: float
     accuracy: float
+    free_entropy: float
+    """Bethe's, per dimension. Like the self-overlap, it needs no truth."""
     overlap_u: float = math.nan
     overlap_v: float = math.nan
 
@@ -35,13 +39,21 @@ def errors(amp: LowRankAmp, state: State, instance: Instance) -> Errors:
         sides["u"] = amp.u, state.u.belief, instance.u
     law, belief, truth = sides[instance.spike.sought]
     signs = instance.spike.order % 2 == 0 and all(side[0].symmetric for side in sides.values())
-    turn = law.alignment(belief.mean, truth, signs=signs)
+    # A Gaussian factor may be rotated only if the other may be too.
+    unturnable = (side for side in sides.values() if not isinstance(side[0], Isotropic))
+    strict_law, strict_belief, strict_truth = (
+        next(unturnable, (law, belief, truth))
+        if isinstance(law, Isotropic)
+        else (law, belief, truth)
+    )
+    turn = strict_law.alignment(strict_belief.mean, strict_truth, signs=signs)
     overlaps = {name: float(np.mean(b.mean @ turn * x)) for name, (_, b, x) in sides.items()}
     return Errors(
         overlaps[instance.spike.sought],
         float(np.mean(belief.mean**2)),
         float(np.mean((belief.mean @ turn - truth) ** 2)),
         law.accuracy(belief, truth, turn),
+        amp.evidence(state) / len(instance.v),
         *((overlaps["u"], overlaps["v"]) if "u" in sides else ()),
     )
 
@@ -65,10 +77,14 @@ def run_amp(
     ('ok', 1.0)
     """
     amp = LowRankAmp(instance.spike, instance.signal, instance.data)
-    informed = init == "informed"
-    start = amp.start(instance.v) if informed else amp.uninformed(instance.rng, len(instance.v))
+    if init == "informed":
+        start = amp.start(instance.v)
+    else:
+        start = amp.uninformed(instance.rng, len(instance.v), max_iter)
     run = drive(amp, start, max_iter=max_iter, tolerance=tolerance, damping=damping)
-    return errors(amp, run.state, instance) if run.state.started else Errors(*[math.nan] * 4), run
+    if not run.state.has_beliefs:
+        return Errors(*[math.nan] * 5), run
+    return errors(amp, run.state, instance), run
 
 
 def _cos2(first: Array, second: Array) -> float:

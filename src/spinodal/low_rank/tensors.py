@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spinodal.core.jit import Array, jit
+from spinodal.low_rank.data import Data
 
 Indices = NDArray[np.int32]
 
@@ -49,7 +50,20 @@ def _contract(indices: Indices, values: Array, vector: Array, out: Array) -> Non
             product *= vector[indices[entry, place]]
 
 
-class TensorEntries:
+@jit
+def _weigh(indices: Indices, squares: Array, out: Array) -> None:
+    """Add to each index, for each entry that holds it, the product of the others' squares."""
+    order = indices.shape[1]
+    for entry in range(len(indices)):
+        for place in range(order):
+            product = 1.0
+            for other in range(order):
+                if other != place:
+                    product *= squares[indices[entry, other]]
+            out[indices[entry, place]] += product
+
+
+class TensorEntries(Data):
     """Entries sqrt(signal / D) x_i ... x_k + N(0, 1), where an index is in D of them on average."""
 
     def __init__(self, rng: np.random.Generator, x: Array, indices: Indices, signal: float) -> None:
@@ -66,4 +80,10 @@ class TensorEntries:
             _contract(self.indices, self.values, np.ascontiguousarray(vector), out[:, column])
         return np.ascontiguousarray(self._scale * out)
 
-    backward = forward
+    def unseen(self, estimate: Array) -> Array:
+        """Make up for each index being in more or fewer entries than the mean, and weightier ones."""
+        squares = estimate[:, 0] ** 2
+        seen = np.zeros_like(squares)
+        _weigh(self.indices, squares, seen)
+        expected = squares.mean() ** (self.indices.shape[1] - 1)
+        return estimate * (expected - self._scale**2 * seen)[:, None]

@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 from spinodal.core.jit import Array
 from spinodal.core.options import Options
 from spinodal.inference.curve import UnresolvedCurveError
+from spinodal.inference.iteration import INCONSISTENT
 from spinodal.kinds.declaration import Kind, Part, Result, Variable, status
 from spinodal.kinds.topics import HARD_PHASES
 from spinodal.kinds.transitions import (
@@ -32,7 +33,7 @@ from spinodal.numerics.growing_rows import FIRST_ROOM
 class Parameters(Options):
     problem: Problem
     """What is hidden, and in which data."""
-    signal: float | None = Field(None, ge=0, le=1e15)
+    signal: float | None = Field(None, ge=0, le=1e250)
     """Signal-to-noise ratio lambda. Without it, only the thresholds and the curve are stored."""
     p: int | None = Field(None, ge=2, le=10**8)
     """Dimension of the drawn instances. Without it, only the theory is stored."""
@@ -43,9 +44,10 @@ class Parameters(Options):
     init: Literal["random", "informed"] = "random"
     """`random` knows only the prior. `informed` starts at the truth."""
     max_iter: int = Field(300, ge=1, le=100_000)
-    """Most iterations of AMP."""
+    """Most iterations of AMP from each start, those of a spectral start included."""
     tolerance: float = Field(1e-8, ge=0, le=1e-2)
-    """Mean square step, relative to the prior's second moment, below which AMP has converged."""
+    """Mean square step, over the prior's second moment, below which AMP may stop. The step must also
+    be far below the error that AMP believes it has."""
     damping: float | None = Field(None, ge=0, lt=1)
     """Fraction of the old value kept. By default none, until AMP oscillates."""
     pca_iter: int | None = Field(None, ge=1, le=100_000)
@@ -178,6 +180,7 @@ KIND = Kind(
             growth=lambda point: point.growth(point.max_iter),
             variables=(
                 *(v.simulated() for v in (*_ERRORS, ITERATIONS)),
+                FREE_ENTROPY.noting("per dimension").simulated("by Bethe's formula"),
                 Variable("sim_self_overlap", "mean square of AMP's estimate"),
                 status("sim_status"),
             ),
@@ -196,5 +199,6 @@ KIND = Kind(
         "unresolved": "An average under- or overflowed, and the values are NaN.",
         "max_iter": "The iteration had not converged. Its last values are kept.",
         "diverged": "AMP blew up at the strongest damping allowed. Its last finite values are kept.",
+        "inconsistent": INCONSISTENT,
     },
 )

@@ -10,6 +10,7 @@ from spinodal.graphs.block_model import MAX_GROUPS, BlockModel
 from spinodal.graphs.instance import MAX_HALF_EDGES
 from spinodal.graphs.propagation import simulate
 from spinodal.graphs.theory import DEFAULT_SIZE, DEGREE, LEAST_SIZE, BlockModelTheory, check_theta
+from spinodal.inference.iteration import INCONSISTENT
 from spinodal.kinds.declaration import Kind, Part, Result, Variable, status
 from spinodal.kinds.propagation_options import RUN_KEYS, RUN_OUTCOME, PropagationOptions, simulated
 from spinodal.kinds.topics import HARD_PHASES
@@ -126,5 +127,6 @@ KIND = Kind(
         "than they are may exist; for a point, its degree is within four of them of a threshold. The "
         "likeliest values are kept. A larger `population` narrows the errors.",
         "max_iter": "Belief propagation had not converged. Its last values are kept.",
+        "inconsistent": INCONSISTENT,
     },
 )
