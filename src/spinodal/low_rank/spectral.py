@@ -162,7 +162,7 @@ class SpectralStart:
         # The data fix only the product of the two norms. Its departure from the priors' goes to each
         # factor in proportion to the variance of that factor's norm.
         typical = self.strength**2
-        drawn = float(np.trace((_power(u) @ _power(v)))) / u_law.rank / typical
+        drawn = float(np.trace(_power(u) @ _power(v))) / u_law.rank / typical
         u_variance = u_law.norm_variance / len(u.belief.mean)
         v_variance = v_law.norm_variance / len(v.belief.mean)
         u_share = u_variance / (u_variance + v_variance) if u_variance + v_variance else 0.5
