@@ -1,49 +1,56 @@
-"""names.json has every module of commit 73b2bee, with its model classes and the names that its manual,
-examples, benchmarks and rules used, each with its arguments."""
+"""names.json has what the manual of commit 5d9b8ad shows: Python's names with their arguments, each
+kind's keys and variables, and each command's flags."""
 
-import importlib
 import inspect
 import json
-import pickle
+import pkgutil
 from pathlib import Path
 
+import pytest
+import typer.main
+
+from spinodal.cli import app
 from spinodal.core.options import Options
+from spinodal.kinds.registry import load_kind
 
 NAMES = json.loads(Path(__file__).with_name("names.json").read_text())
+# The changelog gives the upgrade step for each.
+WITHDRAWN = {"sgd_dynamics": {"structured_eps_g"}}
 
 
-def fault(module, name, released):
+def fault(value, released):
     """Say how a call of the released name could fail."""
-    if not hasattr(module, name):
-        return "is gone"
-    value = getattr(module, name)
     if isinstance(value, type) and issubclass(value, Options):
         required = {key for key, field in value.model_fields.items() if field.is_required()}
         return "" if required <= {*released} <= {*value.model_fields} else "has other options"
     parameters = inspect.signature(value).parameters if released else {}
-    positional = [p.name for p in parameters.values() if p.kind != p.KEYWORD_ONLY]
+    named = {k: p for k, p in parameters.items() if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
+    positional = [p.name for p in named.values() if p.kind != p.KEYWORD_ONLY]
     kept = [key for key in released if key in positional]
-    added = [p for key, p in parameters.items() if key not in released]
-    same = {*released} <= {*parameters} and positional[: len(kept)] == kept
+    added = [p for key, p in named.items() if key not in released]
+    same = {*released} <= {*named} and positional[: len(kept)] == kept
     return "" if same and all(p.default is not p.empty for p in added) else "has other arguments"
 
 
-def test_every_module_and_name_is_served():
+def test_every_python_name_is_served():
     faults = {
-        f"{path}.{name}": fault(module, name, arguments.split())
-        for path, names in NAMES.items()
-        for module in [importlib.import_module(path)]
-        for name, arguments in names.items()
+        name: fault(pkgutil.resolve_name(name), arguments.split())
+        for name, arguments in NAMES["python"].items()
     }
     assert not {name: text for name, text in faults.items() if text}
 
 
-def test_an_old_path_gives_the_same_object():
-    from spinodal.studies.glm_theory import kind as old
+@pytest.mark.parametrize("name", NAMES["kinds"])
+def test_a_kind_keeps_its_keys_and_variables(name):
+    kind = load_kind(name)
+    released = NAMES["kinds"][name]
+    variables = {variable.name for part in kind.parts for variable in part.variables}
+    assert {*released["keys"].split()} <= {*kind.parameters.model_fields}
+    assert {*released["variables"].split()} - WITHDRAWN.get(name, set()) <= variables
 
-    from spinodal.core.errors import StudyError, error_context
-    from spinodal.kinds.glm_theory import kind
-    from spinodal.studies.document import blaming
 
-    assert old is kind and blaming is error_context
-    assert pickle.loads(b"cspinodal.studies.document\nStudyError\n.") is StudyError
+@pytest.mark.parametrize("name", NAMES["flags"])
+def test_a_command_keeps_its_flags(name):
+    command = typer.main.get_command(app).commands[name]
+    flags = {flag for option in command.params for flag in option.opts}
+    assert {*NAMES["flags"][name].split()} <= flags

@@ -1,4 +1,4 @@
-"""project.zip is what `spinodal init` wrote at commit 73b2bee. Its rules run on today's package."""
+"""project.zip is what `spinodal init` wrote at commit 5d9b8ad. Its rules run on today's package."""
 
 import shutil
 import subprocess
@@ -27,7 +27,7 @@ def snakemake(project, *arguments):
 
 def test_its_studies_are_valid(project):
     kinds = {load_study(file).kind.name for file in project.glob("config/studies/*.yaml")}
-    assert len(kinds) == 12
+    assert len(kinds) == 18
 
 
 @pytest.mark.slow
