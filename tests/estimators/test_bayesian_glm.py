@@ -69,11 +69,13 @@ def test_the_units_of_columns_and_labels_do_not_matter():
 
 
 @pytest.mark.parametrize("algorithm", ["ep", "gvamp", "amp"])
-def test_each_algorithm_learns_the_noise_and_knows_its_error(algorithm):
+@pytest.mark.parametrize("prior", ["multiscale", "gauss_bernoulli"])
+def test_each_algorithm_learns_the_noise_and_knows_its_error(algorithm, prior):
     inputs, labels, weights = sparse_teacher("zero_one", 0, 400, 300, density=0.2)
-    fit = BayesianGLM(algorithm=algorithm).fit(inputs, labels)
+    fit = BayesianGLM(prior, algorithm=algorithm).fit(inputs, labels)
     assert fit.channel_.noise_var == pytest.approx(0.05, rel=0.25)
-    assert fit.prior_.density == pytest.approx(0.2, abs=0.06)
+    if prior == "gauss_bernoulli":
+        assert fit.prior_.density == pytest.approx(0.2, abs=0.06)
     # The error of 60 weights scatters by 20%.
     assert fit.coef_var_.mean() == pytest.approx(np.mean((fit.coef_ - weights) ** 2), rel=0.5)
 
@@ -87,9 +89,9 @@ def test_noiseless_labels_give_the_teacher(algorithm):
 
 @pytest.mark.slow
 def test_the_choice_follows_the_design_and_its_size():
-    cases = {("gaussian", 50): "ep", ("zero_one", 500): "amp", ("correlated", 1300): "gvamp"}
+    cases = {("gaussian", 50): "ep", ("zero_one", 900): "amp", ("correlated", 900): "ep"}
     for (name, size), algorithm in cases.items():
-        inputs, labels, _ = sparse_teacher(name, 0, size, size, density=0.05)
+        inputs, labels, _ = sparse_teacher(name, 0, size, 3 * size // 2, density=0.05)
         assert BayesianGLM().fit(inputs, labels).algorithm_ == algorithm
 
 
@@ -170,7 +172,7 @@ X = np.arange(12.0).reshape(6, 2) ** 2
         (BayesianGLM("mixture"), X, X[:, 0], "prior.probabilities: is missing"),
         (BayesianGLM(channel=channels.Abs()), X, -X[:, 0], "never gives the label -4"),
         (BayesianGLMClassifier(), X, np.ones(6), "only one class"),
-        (BayesianGLMClassifier(), X, np.arange(6) % 3, "OneVsRestClassifier"),
+        (BayesianGLMClassifier(channel="sign"), X, np.arange(6) % 3, "logistic takes any number"),
         (BayesianGLMClassifier(channel="linear"), X, np.arange(6) % 2, "gives no classes"),
     ],
 )

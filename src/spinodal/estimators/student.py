@@ -4,28 +4,42 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Generic, Self, TypeVar, cast
+from typing import Any, Generic, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.special import logit
 
 from spinodal.core.errors import error_context
 from spinodal.core.jit import Array
 from spinodal.core.seeds import generator
+from spinodal.estimators.cavities import Tilted
 from spinodal.estimators.design import Design
+from spinodal.estimators.label_messages import MAD, weighted_median
 from spinodal.glm.factors import LabelFactor, Normal, WeightFactor
 from spinodal.glm.labels import check_labels, label_values
 from spinodal.glm.learning import Coordinate, Learning, learnable
 from spinodal.glm.mirror import is_nearly_even
 from spinodal.models.channels.channel import Channel
 from spinodal.models.channels.linear import Linear
+from spinodal.models.channels.logistic import Logistic
+from spinodal.models.channels.outliers import Outliers
+from spinodal.models.channels.poisson import Poisson
 from spinodal.models.model import Model
+from spinodal.models.priors.gaussian import Gaussian
 from spinodal.models.priors.prior import Prior
 from spinodal.studies.document import validated
 
 M = TypeVar("M", bound=Model)
 
+MULTISCALE = "multiscale"
+"""The name of the default prior, a `ScaleMixture`."""
+
 _SAMPLE = 2000  # labels that are enough to start from
+_LOG_ODDS_VAR = 4.0
+_INTERCEPT_VAR = 100.0  # over the variance of the field
+# While a folded channel has told nothing, a broad intercept would pass for the whole field.
+_FOLDED_INTERCEPT_VAR = 0.1
 
 
 def _separable(model: M, key: str) -> M:
@@ -126,7 +140,7 @@ def _likeliest_field(
 
     def cost(z: Normal) -> float:
         log_z, _, _ = channel.posterior(labels, np.full(labels.size, z.mean), z.variance)
-        return stiffness * math.log(z.variance / 4) ** 2 - float(
+        return stiffness * math.log(z.variance / _LOG_ODDS_VAR) ** 2 - float(
             np.nan_to_num(log_z, nan=-1e99).sum()
         )
 
@@ -138,32 +152,82 @@ def _likeliest_field(
     return field(found.x, near)
 
 
-def factors(
-    prior: Choice[Prior], channel: Choice[Channel], design: Design, labels: Array
-) -> tuple[WeightFactor, LabelFactor]:
-    """Return the model that message passing starts from.
+def _plain_field(channel: Channel, labels: Array, counts: Array, shift: bool) -> Normal | None:
+    """Give the centre and the plausible variance of z, for channels whose labels tell them directly.
+
+    The likeliest variance won't do: one outlier, or counts that are nearly all 0, can take it to zero.
+    """
+    mean = float(np.average(labels, weights=counts))
+    if isinstance(channel, Linear):
+        return Normal(0.0, float(np.average(labels**2, weights=counts)) or 1.0)
+    if isinstance(channel, Outliers):
+        centre = shift * weighted_median(labels, counts)
+        misses = np.abs(labels - centre)
+        typical = weighted_median(misses[misses > 0], counts[misses > 0]) if misses.any() else 1.0
+        return Normal(centre, (typical / MAD) ** 2)
+    if isinstance(channel, Poisson):
+        rate = max(mean, 0.5 / counts.sum())
+        field = Normal(math.log(rate / channel.rate), 1.0)
+    elif isinstance(channel, Logistic):
+        field = Normal(float(logit((1 + mean) / 2)), _LOG_ODDS_VAR)
+    else:
+        return None
+    return Normal(shift * field.mean / channel.gain, field.variance / channel.gain**2)
+
+
+def read_prior(given: Any, density: float) -> Choice[Prior] | None:
+    """Read the estimators' `prior`. None stands for the default."""
+    if isinstance(given, str) and given == MULTISCALE:
+        return None
+    return Choice.read(Prior, given, density)
+
+
+class Student(NamedTuple):
+    """The model that a fit starts from."""
+
+    weights: WeightFactor
+    """With the default prior, a Gaussian of the same variance."""
+    output: LabelFactor
+    multiscale: bool
+    field: Normal
+    """The plausible law of z."""
+    folded: bool
+    """Whether the labels all but hide the sign of z."""
+
+
+def student(
+    given: Choice[Prior] | None,
+    channel: Choice[Channel],
+    design: Design,
+    labels: Array,
+    counts: Array,
+) -> Student:
+    """Set the starting values of all that is learnt.
 
     A prior whose every length is learnt is a law of the standardised columns' coefficients, so that
     their units don't matter. Any other is a law of the coefficients in the user's units.
     """
+    prior: Choice[Prior] = given or Choice(Gaussian(), ("var",))
     scale = _scale_option(prior)
-    given = (name for name in learnable(prior.model) if name not in prior.free)
-    standardised = scale is not None and all(prior.sort(name) == "fraction" for name in given)
+    held = (name for name in learnable(prior.model) if name not in prior.free)
+    standardised = not given or (scale and all(prior.sort(name) == "fraction" for name in held))
     scales = design.root if standardised else design.root * design.spreads
     variance = WeightFactor(prior.model, scales=scales).moments()[1]
 
-    linear = isinstance(channel.model, Linear)
-    power = float(np.mean(labels**2) if linear else labels.var()) or 1.0
+    field = _plain_field(channel.model, labels, counts, design.ones)
+    power = field.variance if field else float(labels.var()) or 1.0
     if label_values(channel.model) is None:
         channel = _started(channel, power / 20)
     else:  # the noise is in z
         channel = _started(channel, 1.0 if scale else variance / 10)
-    if linear:
-        field, folded = Normal(0.0, power if scale else variance), False
-    else:
+    if isinstance(channel.model, Poisson):
+        channel.model.check_counts(labels)
+    elif not field:
         check_labels(channel.model, labels, power if scale else variance)
+    if not isinstance(channel.model, Linear | Outliers):
         channel = _identifiable(channel, scale=bool(scale), shift=design.ones)
-        folded = is_nearly_even(channel.model, 1.0 if scale else variance)
+    folded = not field and is_nearly_even(channel.model, 1.0 if scale else variance)
+    if not field:
         shift = design.ones and not folded
         field = _likeliest_field(channel.model, labels, None if scale else variance, shift)
     if scale:
@@ -171,12 +235,49 @@ def factors(
         factor = (field.variance / variance) ** (1 / exponent)
         prior = prior.with_options(**{name: factor * getattr(prior.model, name)})
 
-    # While a folded channel has told nothing, a broad intercept would pass for the whole field.
-    width = (0.1 if folded else 100.0) * field.variance
+    width = _FOLDED_INTERCEPT_VAR if folded else _INTERCEPT_VAR
+    width *= field.variance if scale else max(field.variance, variance)
     intercept = Normal(design.root * field.mean, design.root**2 * width) if design.ones else None
     length = math.sqrt(prior.model.scales()[1])
     learning = Learning.of(prior.model, prior.free, length, hyperprior=True)
-    return (
-        WeightFactor(prior.model, learning, scales, intercept),
-        LabelFactor(channel.model, Learning.of(channel.model, channel.free, hyperprior=True)),
-    )
+    weights = WeightFactor(prior.model, learning, scales, intercept)
+    output = LabelFactor(channel.model, Learning.of(channel.model, channel.free, hyperprior=True))
+    return Student(weights, output, not given, field, folded)
+
+
+@dataclass(frozen=True)
+class GivenPrior:
+    """A prior that the user chose, as expectation propagation sees it."""
+
+    factor: WeightFactor
+    """Without an intercept."""
+
+    @property
+    def prior(self) -> Prior:
+        return self.factor.prior
+
+    @property
+    def settled(self) -> bool:
+        return self.factor.settled
+
+    def update(self, precision: Array, field: Array, keep: float) -> tuple[Self, Tilted]:
+        factor = self.factor.learnt(precision, field, keep)
+        _, mean, variance = factor.posterior(precision, field)
+        centres, spreads = factor.each_moments(mean.size)
+        return replace(self, factor=factor), Tilted(mean, variance, centres**2 + spreads)
+
+    def log_evidence(self, precision: Array, field: Array) -> float:
+        log_z, _, _ = self.factor.posterior(precision, field)
+        return float(np.sum(log_z - field**2 / precision / 2))
+
+    def rescaled(self, mean_square: float) -> Self:
+        """Start a learnt scale from weights of this size."""
+        learning = self.factor.learning
+        names = tuple(each.name for each in learning.coordinates) if learning else ()
+        if not (scale := _scale_option(Choice(self.prior, names))):
+            return self
+        name, exponent = scale
+        ratio = (mean_square / self.factor.moments()[1]) ** (1 / exponent)
+        prior = self.prior.model_copy(update={name: ratio * getattr(self.prior, name)})
+        learning = Learning.of(prior, names, math.sqrt(prior.scales()[1]), hyperprior=True)
+        return replace(self, factor=replace(self.factor, prior=prior, learning=learning))

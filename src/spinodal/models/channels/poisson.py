@@ -17,6 +17,7 @@ from spinodal.numerics.special import LOG_SQRT_2PI
 
 _WIDEST = 3.0  # the standard deviation of the log-rate, at which counts reach 1e9 times the rate
 _STIRLING = 1e3  # from this count on, y ln y - y - ln y! is taken from its series
+_LARGEST_DRAWN = 1e18  # mean that NumPy takes. Past it, a count is its mean to nine digits
 
 
 @jit
@@ -72,7 +73,16 @@ class Poisson(Unlisted):
         return _local, np.array([math.log(self.rate), self.gain])
 
     def sample(self, rng: np.random.Generator, field: Array) -> Array:
-        return rng.poisson(self.rate * np.exp(self.gain * field)).astype(float)
+        means = self.rate * np.exp(self.gain * field)
+        counts = rng.poisson(np.minimum(means, _LARGEST_DRAWN)).astype(float)
+        return np.where(means > _LARGEST_DRAWN, means * (counts / _LARGEST_DRAWN), counts)
+
+    def check_counts(self, labels: Array) -> None:
+        """Raise ValueError at a label that is no count."""
+        if (wrong := labels[(labels < 0) | (labels != labels.round())]).size:
+            raise ValueError(
+                f"the channel poisson never gives the label {wrong[0]:g}: its labels are counts."
+            )
 
     def density(self, labels: Array, fields: Array) -> Array:
         y, log_rate = np.maximum(labels, 1.0), math.log(self.rate) + self.gain * fields

@@ -1,0 +1,160 @@
+"""A model on given data, and its posterior by expectation propagation from several starts."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from spinodal.core.jit import Array
+from spinodal.core.seeds import generator
+from spinodal.estimators.gaussian import Wide
+from spinodal.estimators.label_messages import (
+    ChannelLabels,
+    Data,
+    Labels,
+    LinearLabels,
+    OutlierLabels,
+)
+from spinodal.estimators.propagation import ExpectationPropagation, State, Weights
+from spinodal.estimators.scale_mixture import ScaleMixture
+from spinodal.estimators.softmax import SoftmaxLabels
+from spinodal.estimators.starts import Ridge, least_penalised, ridge
+from spinodal.estimators.student import GivenPrior, Student
+from spinodal.glm.factors import LabelFactor, Normal, WeightFactor
+from spinodal.glm.messages import Message
+from spinodal.inference.damping import Ending
+from spinodal.inference.iteration import Run, drive
+from spinodal.models.channels.linear import Linear
+from spinodal.models.channels.logistic import Logistic
+from spinodal.models.channels.outliers import Outliers
+from spinodal.models.channels.poisson import Poisson
+
+_DAMPING = 0.3
+_OVERSHOOT = 3.0  # variance of the widest coefficients, over that of the field
+_ROUGH = 1e-3  # the tolerance at which the starts are compared
+_ROUGH_STEPS = 100
+_CLEARLY = 0.5  # nats of evidence, by which a later start must win
+# The variance that smooths a likelihood while a start is sought, over that of the field.
+_SMOOTH_BLUR = 1e-12
+_ROUGH_BLUR = 0.1
+
+
+class Settings(NamedTuple):
+    max_iter: int
+    tolerance: float
+    damping: float | None
+    seed: int
+
+
+class Fit(NamedTuple):
+    algorithm: str
+    status: Ending
+    iterations: int
+    state: State
+
+
+@dataclass(frozen=True)
+class Problem:
+    data: Data
+    student: Student
+    settings: Settings
+    centred: bool
+    """Whether the labels were centred, which integrates a linear model's intercept out."""
+
+    @property
+    def fields(self) -> int:
+        """The number of fields that a sample has: one, or with a softmax one for each class."""
+        return self.data.labels.size // self.data.counts.size
+
+    @cached_property
+    def factor(self) -> WeightFactor:
+        """The prior of the weights other than the intercepts."""
+        scales = self.student.weights.scales
+        scales = np.repeat(scales, self.fields) if isinstance(scales, np.ndarray) else scales
+        return replace(self.student.weights, scales=scales, intercept=None)
+
+    @cached_property
+    def algorithm(self) -> ExpectationPropagation:
+        intercept = self.student.weights.intercept
+        intercepts: list[Normal] = [intercept] * self.fields if intercept else []
+        drawn = self.data.matrix.shape[1] * self.fields - len(intercepts)
+        least_damping = _DAMPING if self.settings.damping is None else 0.0
+        group = self.fields if self.student.multiscale else 1
+        return ExpectationPropagation.of(drawn, intercepts, least_damping, group)
+
+    def start_noise(self) -> Array:
+        size = self.data.matrix.shape[1] * self.fields
+        return generator("start", self.settings.seed).standard_normal((size,))
+
+    def labels(self, output: LabelFactor, weights: Array) -> Labels:
+        """Return the labels' side, with the message of a Newton step from these weights."""
+        channel = output.channel
+        if isinstance(channel, Linear):
+            learn = bool(output.learning)
+            return LinearLabels.of(self.data, channel, learn=learn, centred=self.centred)
+        none = np.empty(0)
+        if isinstance(channel, Logistic) and self.fields > 1:
+            return SoftmaxLabels(self.data, channel, weights, none, none).expanded(weights, 0.0)
+        spread = self.student.field.variance
+        blur = spread * (_SMOOTH_BLUR if isinstance(channel, Logistic | Poisson) else _ROUGH_BLUR)
+        sort = OutlierLabels if isinstance(channel, Outliers) else ChannelLabels
+        labels = sort(self.data, channel, weights, output.learning, spread, blur, none, none)
+        return labels.expanded(weights, 0.0)
+
+    def mixture(self, largest: float, typical: float) -> ScaleMixture:
+        """Return the default prior. One column may explain the whole field, or have this square."""
+        scale = float(self.factor.scales)
+        whole = _OVERSHOOT * self.student.field.variance * scale**2
+        return ScaleMixture.of(scale, max(largest, whole), typical)
+
+    def _ridges(self) -> list[Ridge]:
+        """Return the fits to start from, the least penalised first."""
+        means, variances = self.factor.each_moments(self.algorithm.drawn)
+        if self.student.folded:  # its labels leave an estimate of zero where it is
+            means = means + 0.1 * np.sqrt(variances) * self.start_noise()[: means.size]
+        prior = self.algorithm.with_intercepts(Message(1 / variances, means))
+        labels = self.labels(self.student.output, prior.mean)
+        shrunk = ridge(labels, prior)
+        if not isinstance(labels.likelihood, Wide):
+            loose = least_penalised(shrunk, self.algorithm)
+            return [shrunk] if loose is shrunk else [loose, shrunk]
+        if isinstance(labels, LinearLabels) and labels.learn:
+            # A ridge can't tell a sparse signal from noise, so start also from labels that have little.
+            return [Ridge(labels, prior, labels.likelihood.times(prior)), shrunk]
+        return [shrunk]
+
+    def starts(self) -> list[State]:
+        ridges = self._ridges()
+        squares = [each.joint.mean[: self.algorithm.drawn] ** 2 for each in ridges]
+        typical = self.factor.moments()[1]
+
+        def weights(own: Array) -> Weights:
+            size = max(float(own.mean()), typical)
+            if self.student.multiscale:  # all starts share one prior, so their evidence compares
+                return self.mixture(float(np.max(squares)), size)
+            return GivenPrior(self.factor).rescaled(size)
+
+        return [
+            self.algorithm.start(weights(own), each.labels.begun(), each.prior)
+            for each, own in zip(ridges, squares, strict=True)
+        ]
+
+    def _run(self, start: State, max_iter: int, tolerance: float) -> Run[State]:
+        damping = self.settings.damping
+        return drive(self.algorithm, start, max_iter=max_iter, tolerance=tolerance, damping=damping)
+
+    def solve(self, starts: list[State]) -> Fit:
+        """Go from each start until its evidence is roughly known, and finish the best."""
+        max_iter, tolerance, _, _ = self.settings
+        state = starts[0]
+        spent = 0
+        if len(starts) > 1:
+            steps = min(_ROUGH_STEPS, max_iter // 2)
+            runs = [self._run(start, steps, max(_ROUGH, tolerance)) for start in starts]
+            evidence = [self.algorithm.log_evidence(run.state) for run in runs]
+            best = runs[np.argmax(evidence - _CLEARLY * np.arange(len(runs)))]
+            state = best.state
+            spent = best.iterations
+        run = self._run(state, max_iter - spent, tolerance)
+        return Fit("ep", run.status, spent + run.iterations, run.state)

@@ -1,0 +1,159 @@
+"""Expectation propagation, which assumes nothing of the matrix.
+
+Every weight and every sample has its own Gaussian message. Together they give a Gaussian posterior, and
+that gives each one its cavity. The prior or the channel then tilts the cavity, and the new message is
+the one that gives the same mean and variance. A step takes a time of order n p min(n, p).
+"""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Protocol, Self
+
+import numpy as np
+
+from spinodal.core.jit import Array
+from spinodal.estimators.cavities import SHARPEST, Cavities, GroupCavities, Tilted
+from spinodal.estimators.gaussian import Joint
+from spinodal.estimators.label_messages import Labels, LinearLabels
+from spinodal.glm.factors import Normal
+from spinodal.glm.messages import Message
+from spinodal.inference.iteration import Iteration, Step
+from spinodal.models.priors.prior import Prior
+
+# Where the posterior has several modes, the weights' precisions can cycle slowly, whatever the damping.
+# After so many steps they move this much slower than the means. That keeps every fixed point.
+_PATIENCE = 150
+_SLOW = 0.1
+_MANY = 20  # samples a weight, from which no sample moves another's cavity much
+_SWEEPS = 4  # over the weights in each step, if the samples are many and cost far more
+
+
+class Weights(Protocol):
+    """The prior of the weights other than the intercepts, with what it has learnt."""
+
+    @property
+    def prior(self) -> Prior: ...
+
+    @property
+    def settled(self) -> bool: ...
+
+    def update(self, precision: Array, field: Array, keep: float) -> tuple[Self, Tilted]:
+        """Learn from the cavities (A, B), and return each weight's posterior."""
+
+    def log_evidence(self, precision: Array, field: Array) -> float:
+        """Return ln E exp(-sum A (w - B / A)^2 / 2)."""
+
+
+@dataclass(frozen=True)
+class State:
+    weights: Weights
+    labels: Labels
+    from_weights: Message
+    joint: Joint
+    """The Gaussian that the messages of `labels` and `from_weights` give."""
+    estimate: Array
+    variances: Array
+    steps: int = 0
+
+
+def _damped(new: Message, old: Message, keep: float) -> Message:
+    fresh = (1 - keep) * new.precision
+    kept = keep * old.precision
+    return Message(fresh + kept, (fresh * new.mean + kept * old.mean) / (fresh + kept))
+
+
+@dataclass(frozen=True)
+class ExpectationPropagation(Iteration[State]):
+    """Parallel expectation propagation."""
+
+    drawn: int
+    """The number of weights that follow the prior. The rest are intercepts."""
+    intercepts: Message
+    """Their Gaussian prior."""
+    least_damping: float
+    """A fraction of the old messages that is always kept. The driver's damping comes on top."""
+    group: int
+    """The number of consecutive weights that share their prior's width."""
+
+    @classmethod
+    def of(cls, drawn: int, intercepts: list[Normal], least_damping: float, group: int) -> Self:
+        means, variances = np.reshape(intercepts, (-1, 2)).T
+        return cls(drawn, Message(1 / variances, means), least_damping, group)
+
+    def with_intercepts(self, drawn: Message) -> Message:
+        return Message(*map(np.append, drawn, self.intercepts))
+
+    def without_intercepts(self, message: Message) -> Message:
+        return Message(message.precision[: self.drawn], message.mean[: self.drawn])
+
+    def _cavities(self, state: State) -> Cavities:
+        if self.group == 1:
+            return Cavities.of(state.joint, self.drawn)
+        old = self.without_intercepts(state.from_weights)
+        return GroupCavities.grouped(state.joint, old, self.group)
+
+    def start(self, weights: Weights, labels: Labels, message: Message) -> State:
+        """Return the state with these messages, in which the weights' prior has yet to speak."""
+        joint = labels.likelihood.times(message)
+        return State(weights, labels, message, joint, joint.mean, joint.variances)
+
+    def tilt(self, state: State, keep: float) -> tuple[State, Message]:
+        """Let the prior learn, and give each weight its posterior. Also return the new messages."""
+        cavities = self._cavities(state)
+        weights, tilted = state.weights.update(cavities.precision, cavities.field, keep)
+        means, variances = cavities.by_weight(tilted)
+        estimate = np.append(means, state.joint.mean[self.drawn :])
+        variances = np.append(variances, state.joint.variances[self.drawn :])
+        precisions = cavities.precisions(tilted)
+        if state.steps > _PATIENCE:
+            old = state.from_weights.precision[: self.drawn]
+            precisions = precisions**_SLOW * old ** (1 - _SLOW)
+        new = replace(state, weights=weights, estimate=estimate, variances=variances)
+        return new, cavities.message(tilted, precisions)
+
+    def _sweep(self, state: State, labels: Labels, keep: float) -> State:
+        state, new = self.tilt(state, keep)
+        old = self.without_intercepts(state.from_weights)
+        message = self.with_intercepts(_damped(new, old, keep))
+        joint = labels.likelihood.times(message)
+        return replace(
+            state, labels=labels, from_weights=message, joint=joint, steps=state.steps + 1
+        )
+
+    def step(self, state: State, keep: float) -> Step[State] | None:
+        damped = 1 - (1 - keep) * (1 - self.least_damping)
+        many = state.labels.data.counts.size > _MANY * state.estimate.size
+        sweeps = _SWEEPS if many and not isinstance(state.labels, LinearLabels) else 1
+        new = state
+        with np.errstate(all="ignore"):
+            try:
+                labels = state.labels.refined(state.joint, keep if many else damped)
+                for _ in range(sweeps):
+                    new = self._sweep(new, labels, damped)
+            except np.linalg.LinAlgError:
+                return None
+            # Each weight is judged by its own variance, unless it is pinned to zero.
+            units = new.variances + min(
+                np.median(new.variances), np.median(1 / new.joint.precision)
+            )
+            units = np.maximum(units, 1 / (SHARPEST * new.joint.precision))
+            change = float(np.mean((new.estimate - state.estimate) ** 2 / units))
+            drift = float(np.mean(((new.variances - state.variances) / units) ** 2))
+        if not math.isfinite(change + drift):
+            return None
+        residual = (change + drift) / (1 - self.least_damping) ** 2
+        moved = float(np.mean((new.estimate - state.estimate) ** 2))
+        settled = state.steps > 0 and new.weights.settled and labels.settled
+        return Step(new, moved, residual, settled)
+
+    def log_evidence(self, state: State) -> float:
+        """Return ln P(y | X), but for a constant that all states share."""
+        joint = state.joint
+        cavities = self._cavities(state)
+        misses = joint.mean[self.drawn :] - self.intercepts.mean
+        total = joint.log_volume - self.intercepts.precision @ misses**2 / 2
+        with np.errstate(all="ignore"):
+            total -= cavities.log_messages(joint, self.without_intercepts(state.from_weights))
+            total += state.weights.log_evidence(cavities.precision, cavities.field)
+            total += state.labels.log_evidence(joint)
+        return float(total) if math.isfinite(total) else -math.inf
