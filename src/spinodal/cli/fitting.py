@@ -38,7 +38,7 @@ def fit(
     ],
     prior: Annotated[
         str, typer.Option(help="A name, or an entry as in a study. Options left out are learnt.")
-    ] = "gauss_bernoulli",
+    ] = "multiscale",
     channel: Annotated[
         str | None, typer.Option(help="Likewise. By default logistic for two classes, else linear.")
     ] = None,
