@@ -2,7 +2,7 @@
 
 import pytest
 
-from spinodal.sweep.cluster import cgroups
+from spinodal.core import cgroups
 from spinodal.sweep.cluster.capacity import free_memory, usable_cores
 
 LIMIT = 50_000_000

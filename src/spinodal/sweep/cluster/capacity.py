@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import psutil
 
-from spinodal.sweep.cluster import cgroups
+from spinodal.core import cgroups
 from spinodal.sweep.cluster.settings import Batch, Local
 from spinodal.sweep.memory import WORKER_BYTES
 
