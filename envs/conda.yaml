@@ -12,6 +12,7 @@ dependencies:
       - dask==2026.11.0
       - dask-jobqueue==0.9.0
       - distributed==2026.11.0
+      - duckdb==2.0.1
       - h5netcdf==1.9.0
       - h5py==3.16.0
       - Jinja2==3.1.6
@@ -23,6 +24,7 @@ dependencies:
       - numba==0.68.1
       - numcodecs==0.16.6
       - numpy==2.4.6
+      - openpyxl==3.1.5
       - pandas==3.1.2
       - pillow==13.0.0
       - platformdirs==4.16.0

@@ -104,8 +104,6 @@ def test_any_table_that_pandas_writes(advised, seed):
 @pytest.mark.parametrize(
     ("column", "words"),
     [
-        (np.arange(30), "row numbers"),
-        (np.random.default_rng(0).permutation(30), "row numbers"),
         (np.random.default_rng(0).permutation(10**5)[:30], "as ids do"),
         (np.arange(30) % 3, "as labels do"),
     ],

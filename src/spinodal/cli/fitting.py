@@ -1,8 +1,12 @@
 """The command that fits a Bayesian model to a table."""
 
+import json
 import re
+import shlex
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,11 +17,44 @@ from spinodal.core.errors import error_context
 app = typer.Typer()
 
 _SHOWN = 20
-_KEY = re.compile(r"'(drop|keep|header|decimal|comments|array):")
+
+# The readers advise in the keys of a study, and the estimators in their arguments.
+_LISTS = re.compile(r"""'(drop|keep): (\[(?:"(?:[^"\\]|\\.)*"|[-\d, ])*\])'""")
+_FLAGS = {
+    r"'(header|comments): true'": r"--\1",
+    r"'(header|comments): false'": r"--no-\1",
+    r"""'decimal: "(.)"'""": r"--decimal \1",
+    r"'array: NAME'": "--array NAME",
+    r"'sample_axis: (-?\d)'": r"--sample-axis \1",
+    r"'sample_axis'": "--sample-axis",
+    r"Remove '(header|decimal|comments|array)'": r"Remove --\1",
+    r"""\b(algorithm|prior|channel)=['"](\w+)['"]""": r"--\1 \2",
+    r"Raise max_iter( or damping)?": "Raise --max-iter",
+    r"Use BayesianGLM with it": "Choose another --channel",
+}
+
+
+def _in_flags(message: str) -> str:
+    def repeated(key: re.Match[str]) -> str:
+        return " ".join(f"--{key[1]} {shlex.quote(str(column))}" for column in json.loads(key[2]))
+
+    for pattern, flag in _FLAGS.items():
+        message = re.sub(pattern, flag, message)
+    return _LISTS.sub(repeated, message)
+
+
+@contextmanager
+def _advice_in_flags() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(_in_flags(str(error))) from None
+    except MemoryError:
+        raise ValueError("needs more memory than is free. Save a part of it.") from None
 
 
 def _column(text: str) -> int | str:
-    return int(text) if re.fullmatch(r"-?\d+", text) else text
+    return int(text) if re.fullmatch(r"0|-?[1-9]\d*", text) else text
 
 
 def _columns(texts: list[str] | None) -> tuple[int | str, ...] | None:
@@ -32,7 +69,9 @@ def _model(text: str) -> Any:
 
 @app.command()
 def fit(
-    data: Annotated[Path, typer.Argument(help="A CSV, .npy, .npz, .mat or HDF5 table.")],
+    data: Annotated[
+        Path, typer.Argument(help="A CSV, .xlsx, Parquet, .npy, .npz, .mat or HDF5 table.")
+    ],
     labels: Annotated[
         str, typer.Option(help="Their column: a name, or a position from 0 (-1 is the last).")
     ],
@@ -40,7 +79,8 @@ def fit(
         str, typer.Option(help="A name, or an entry as in a study. Options left out are learnt.")
     ] = "multiscale",
     channel: Annotated[
-        str | None, typer.Option(help="Likewise. By default logistic for two classes, else linear.")
+        str | None,
+        typer.Option(help="Likewise. By default logistic for classes, else linear."),
     ] = None,
     algorithm: Annotated[str, typer.Option(help="auto, ep, gvamp or amp.")] = "auto",
     intercept: Annotated[bool, typer.Option(help="Fit a constant term.")] = True,
@@ -50,41 +90,75 @@ def fit(
         list[str] | None, typer.Option(help="A column to leave out; may be repeated.")
     ] = None,
     keep: Annotated[
-        list[str] | None, typer.Option(help="A feature that looks like an index or a label.")
+        list[str] | None, typer.Option(help="A feature that would be left out; may be repeated.")
+    ] = None,
+    missing: Annotated[
+        list[str] | None,
+        typer.Option(help="A mark for a missing value, such as -9; may be repeated."),
     ] = None,
     header: Annotated[bool | None, typer.Option(help="Whether the first row has names.")] = None,
     decimal: Annotated[str | None, typer.Option(help="The decimal mark: . or ,")] = None,
     comments: Annotated[bool | None, typer.Option(help="Whether # starts a comment.")] = None,
     array: Annotated[
         str | None,
-        typer.Option(help="The inputs, among several arrays. --labels may name another."),
+        typer.Option(
+            "--array",
+            "--sheet",
+            help="Which to read. --labels may name another array.",
+        ),
     ] = None,
+    sample_axis: Annotated[int | None, typer.Option(help="1 if each column is a sample.")] = None,
 ) -> None:
-    """Fit a sparse Bayesian model to a table, and print its coefficients with their errors."""
-    from spinodal.estimators.tables import coefficients, estimator_for, summary
+    """Fit a Bayesian model to a table, and print what was read and the coefficients' errors."""
+    from spinodal.core.ownership import check_output
     from spinodal.models.inputs.columns import Layout
-    from spinodal.models.inputs.formats import read_labelled
+    from spinodal.models.inputs.formats import read_samples
+    from spinodal.models.inputs.hashed import file_content
 
     if decimal not in (None, ".", ","):
         raise typer.BadParameter("give . or ,", param_hint="--decimal")
-    if out and out.exists() and out.samefile(data):
-        raise typer.BadParameter("that is the data. Choose another file.", param_hint="--out")
-    layout = Layout(_columns(drop), _columns(keep), header, decimal, comments)
-    with error_context(data), warnings.catch_warnings(record=True) as raised:
+    if out:
+        check_output(out, [data])
+    layout = Layout(
+        drop=_columns(drop),
+        keep=_columns(keep),
+        header=header,
+        decimal=decimal,
+        comments=comments,
+        sample_axis=sample_axis,
+        labels=_column(labels),
+        missing=tuple(missing) if missing else None,
+    )
+    with error_context(data), _advice_in_flags():
+        table = read_samples(file_content(str(data)), array, layout)
+    assert table.labels is not None
+
+    # These are slow to import, and a file that is refused should be so at once.
+    from spinodal.core.csv_output import write_csv
+    from spinodal.estimators import tables
+    from spinodal.models.inputs.data_set import levelled
+    from spinodal.models.inputs.features import listing
+
+    print(f"{len(table.labels):,} samples, {len(table.names):,} columns: {listing(table.names)}")
+    for note in table.notes:
+        print(note)
+    with error_context(data), _advice_in_flags(), warnings.catch_warnings(record=True) as raised:
         warnings.simplefilter("always", UserWarning)
-        try:
-            table = read_labelled(data.read_bytes(), array, layout, _column(labels))
-        except ValueError as error:  # the reader's advice is in the words of a study
-            flags = ", ".join(f"--{key}" for key in dict.fromkeys(_KEY.findall(str(error))))
-            raise ValueError(f"{error}{flags and f' Here, use {flags}.'}") from None
-        estimator = estimator_for(table.labels, channel and _model(channel))
-        options = {"algorithm": algorithm, "fit_intercept": intercept, "max_iter": max_iter}
-        estimator.set_params(prior=_model(prior), **options).fit(table.inputs, table.labels)
-    rows = coefficients(estimator, table.names)
-    print(summary(estimator, len(table.labels), rows, _SHOWN))
+        if not missing:
+            tables.refuse_missing_code(table.labels)
+        estimator = tables.estimator_for(table.labels, channel and _model(channel))
+        print(
+            f"labels   {table.label_name}, {tables.treatment(estimator, table.labels)}", flush=True
+        )
+        estimator.set_params(
+            prior=_model(prior), algorithm=algorithm, fit_intercept=intercept, max_iter=max_iter
+        )
+        tables.fitted(estimator, levelled(table.inputs), table.labels)
+    rows = tables.coefficients(estimator, table.names)
+    print(tables.summary(estimator, rows, _SHOWN))
     for warning in raised:
-        print(f"warning: {warning.message}", file=sys.stderr)
+        print(f"warning: {_in_flags(str(warning.message))}", file=sys.stderr)
     if estimator.status_ == "diverged":
         raise typer.Exit(1)
     if out:
-        rows.to_csv(out, index=False)
+        write_csv(rows, out, inputs=[data])

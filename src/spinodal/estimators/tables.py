@@ -10,31 +10,104 @@ from spinodal.estimators.bayesian_glm import BayesianGLM, BayesianGLMClassifier
 from spinodal.estimators.student import Choice
 from spinodal.glm.labels import label_values
 from spinodal.models.channels.channel import Channel
+from spinodal.models.inputs.features import listing
 from spinodal.models.model import Model
 
 Estimator = BayesianGLM | BayesianGLMClassifier
 
+_FEW = 10  # different whole numbers, which are classes unless a channel is given
+_MOST_CLASSES = 50
+_MISSING_CODES = -9, -99, -999, -9999
+
+
+def _are_whole(values: NDArray[Any]) -> bool:
+    return values.dtype.kind != "U" and not (values % 1).any()
+
+
+def _shown(label: Any) -> str:
+    return str(label) if isinstance(label, str) else f"{float(label):.15g}"
+
+
+def refuse_missing_code(labels: NDArray[Any]) -> None:
+    """Ask about a label such as -9 that stands apart from the others, as codes for a gap do."""
+    if labels.dtype.kind == "U" or (code := labels.min()) not in _MISSING_CODES:
+        return
+    others = labels[labels != code]
+    repeated = len(labels) - len(others) > 1
+    if others.size and (others.min() > code / 3 or (repeated and not _are_whole(others))):
+        raise ValueError(
+            f"the label {code:g} may stand for a missing one. Add --missing {code:g} to leave "
+            "those rows out, or --missing NA if it is a label like the others."
+        )
+
 
 def estimator_for(labels: NDArray[Any], channel: Any = None) -> Estimator:
-    """Choose by the channel, or without one classify words and labels that take two values."""
-    count, words = np.unique(labels).size, labels.dtype.kind == "U"
-    if channel is None and words and count > 2:
-        raise ValueError(f"the labels name {count} classes. Give two, or a channel with as many.")
-    channel = channel or ("logistic" if words or count == 2 else "linear")
+    """Choose by the channel. Without one, classify words, two values, and a few whole numbers."""
+    values = np.unique(labels)
+    words = labels.dtype.kind == "U"
+    most = min(_MOST_CLASSES, max(2, len(labels) // 2))
+    if values.size == 1:
+        raise ValueError(f"every label is {_shown(values[0])}. Choose another column for --labels.")
+    if words and values.size > most:
+        raise ValueError(
+            f"the labels are {values.size:,} different words in {len(labels):,} rows, such as "
+            f"'{values[0]:.40}', and at most {most} can be classes. Choose another column for --labels."
+        )
+    classes = words or values.size == 2 or (_are_whole(values) and values.size <= min(_FEW, most))
+    channel = channel or ("logistic" if classes else "linear")
     if label_values(Choice.read(Channel, channel).model) is not None:
         return BayesianGLMClassifier(channel=channel)
     if words:
-        raise ValueError(
-            f"the labels are words, such as '{labels[0]}'. Choose a channel of classes."
-        )
+        raise ValueError(f"the labels are words, such as '{labels[0]:.40}'. Leave --channel out.")
     return BayesianGLM(channel=channel)
 
 
+def fitted(estimator: Estimator, inputs: NDArray[Any], labels: NDArray[Any]) -> Estimator:
+    """Fit, with two fractions as two classes, which scikit-learn would take for measurements."""
+    fractions = labels.dtype.kind != "U" and not _are_whole(labels)
+    if fractions and isinstance(estimator, BayesianGLMClassifier):
+        values, index = np.unique(labels, return_inverse=True)
+        if values.size == 2:
+            estimator.fit(inputs, index).classes_ = values
+            return estimator
+    return estimator.fit(inputs, labels)
+
+
+def treatment(estimator: Estimator, labels: NDArray[Any]) -> str:
+    """Say what is made of the labels, and where that is a choice, how to make the other."""
+    values, counts = np.unique(labels, return_counts=True)
+    if isinstance(estimator, BayesianGLMClassifier):
+        sizes = [
+            f"{_shown(value)} ({count:,})" for value, count in zip(values, counts, strict=True)
+        ]
+        text = f"{values.size} classes: {listing(sizes)}"
+        other = "To regress on them, add --channel linear, or --channel poisson for counts"
+        return f"{text}. {other}" if values.size > 2 and _are_whole(values) else text
+    text = f"{values.size:,} values from {values[0]:.4g} to {values[-1]:.4g}, regressed on"
+    if estimator.channel == "linear" and _are_whole(values) and values.size <= 2 * _FEW:
+        return f"{text}. For classes add --channel logistic, and for counts --channel poisson"
+    return text
+
+
 def coefficients(fit: Estimator, names: list[str]) -> pd.DataFrame:
-    """Return each column's posterior mean and standard deviation, and last the intercept's."""
-    rows = list(zip(names, fit.coef_.tolist(), np.sqrt(fit.coef_var_), strict=True))
-    rows += [("(intercept)", fit.intercept_, np.sqrt(fit.intercept_var_))] * fit.fit_intercept
-    return pd.DataFrame(rows, columns=["column", "coef", "std"])
+    """Return each column's posterior mean and standard deviation, and last the intercept's.
+
+    With several classes there is one such block for each.
+    """
+    columns = [*names, "(intercept)"] if fit.fit_intercept else names
+    means = np.column_stack([np.atleast_2d(fit.coef_), np.atleast_1d(fit.intercept_)])
+    variances = np.column_stack([np.atleast_2d(fit.coef_var_), np.atleast_1d(fit.intercept_var_)])
+    rows = pd.DataFrame(
+        {
+            "column": columns * len(means),
+            "coef": means[:, : len(columns)].ravel(),
+            "std": np.sqrt(variances[:, : len(columns)]).ravel(),
+        }
+    )
+    if isinstance(fit, BayesianGLMClassifier) and fit.coef_.ndim == 2:
+        classes = fit.classes_ if fit.classes_.dtype.kind == "U" else fit.classes_.astype(int)
+        rows.insert(0, "class", np.repeat(classes, len(columns)))
+    return rows
 
 
 def _described(model: Model) -> str:
@@ -42,16 +115,15 @@ def _described(model: Model) -> str:
     return ", ".join([model.short_name, *options])
 
 
-def summary(fit: Estimator, samples: int, rows: pd.DataFrame, most: int) -> str:
+def summary(fit: Estimator, rows: pd.DataFrame, most: int) -> str:
     """Say how the fit ended and what it learnt, and list the coefficients that are surest."""
     lines = [
-        f"{samples:,} samples, {fit.coef_.size:,} columns",
         f"status   {fit.status_}, after {fit.n_iter_} iterations of {fit.algorithm_}",
         f"prior    {_described(fit.prior_)}",
         f"channel  {_described(fit.channel_)}",
     ]
-    if isinstance(fit, BayesianGLMClassifier):
-        lines.append(f"classes  {' < '.join(map(str, fit.classes_))}")
+    if isinstance(fit, BayesianGLMClassifier) and fit.coef_.ndim == 1:
+        lines.append(f"classes  {' < '.join(map(_shown, fit.classes_))}")
     if len(rows) > most:
         lines.append(f"The {most} that are furthest from zero, in standard deviations:")
         rows = rows.loc[(rows["coef"] / rows["std"]).abs().nlargest(most).index]

@@ -6,18 +6,20 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
+from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from spinodal.core.options import suggestion
+from spinodal.models.inputs.room import check_room
 
 IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 
 
 @contextmanager
-def _whole(what: str, *others: type[Exception]) -> Iterator[None]:
+def whole(what: str, *others: type[Exception]) -> Iterator[None]:
     """Refuse a file on which its library fails."""
     failures: tuple[type[Exception], ...] = (ValueError, OSError, EOFError, zlib.error, *others)
     try:
@@ -26,15 +28,17 @@ def _whole(what: str, *others: type[Exception]) -> Iterator[None]:
         raise ValueError(f"is not a whole {what} file of plain numbers ({error}).") from None
 
 
-def _chosen(array: str | None, choices: Iterable[str]) -> str:
+def chosen(array: str | None, choices: Iterable[str], what: str = "array") -> str:
     names = list(choices)
     if array in names or (array is None and len(names) == 1):
         return array or names[0]
     if not names:
         raise ValueError("holds no array of numbers. Save the samples as a plain matrix.")
     if array is None:
-        raise ValueError(f"holds several arrays. Add 'array:' with one of {', '.join(names)}.")
-    raise ValueError(f"has no array '{array}'. {suggestion(array, names)}")
+        raise ValueError(
+            f"holds several {what}s. Add 'array: NAME' with one of {', '.join(names)}."
+        )
+    raise ValueError(f"has no {what} '{array}'. {suggestion(array, names)}")
 
 
 def read_idx(content: bytes) -> NDArray[Any]:
@@ -49,17 +53,24 @@ def read_idx(content: bytes) -> NDArray[Any]:
     return np.frombuffer(content, dtype, offset=start).reshape(shape)
 
 
-def read_numpy(content: bytes, array: str | None) -> NDArray[Any]:
-    with _whole("NumPy", zipfile.BadZipFile):
-        loaded = np.load(io.BytesIO(content), allow_pickle=False)
-    if isinstance(loaded, np.ndarray):
-        return loaded
-    names = [name[:-4] for name in loaded.zip.namelist() if name.endswith(".npy")]
+def read_numpy(stream: IO[bytes]) -> NDArray[Any]:
+    with whole("NumPy", zipfile.BadZipFile):
+        old = npy.read_magic(stream) == (1, 0)
+        shape, _, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(stream)
+    check_room(math.prod(shape) * max(dtype.itemsize, 8))
+    with whole("NumPy", zipfile.BadZipFile):
+        stream.seek(0)
+        return npy.read_array(stream, allow_pickle=False)
+
+
+def read_npz(archive: zipfile.ZipFile, array: str | None) -> NDArray[Any]:
+    names = [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
     if not names:
-        raise ValueError("is a spreadsheet or a zip archive. Save the table as CSV, or unpack it.")
-    name = _chosen(array, names)
-    with _whole("NumPy", zipfile.BadZipFile):
-        return loaded[name]
+        raise ValueError("is a zip archive, but no .npz or .xlsx. Unpack it, or save it as CSV.")
+    name = chosen(array, names)
+    with whole("NumPy", zipfile.BadZipFile, RuntimeError):
+        stream = archive.open(f"{name}.npy")
+    return read_numpy(stream)
 
 
 def _fields(struct: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -75,12 +86,17 @@ def _fields(struct: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any
 
 def read_matlab(content: bytes, array: str | None) -> NDArray[Any]:
     """Read a .mat file of version 5 to 7. A struct's fields are named as HDF5 names a group's."""
-    from scipy.io.matlab import MatReadError, loadmat
+    from scipy.io.matlab import MatReadError, loadmat, whosmat
     from scipy.sparse import issparse
 
-    with _whole("MATLAB", MatReadError, TypeError, IndexError, NotImplementedError):
+    failures = MatReadError, TypeError, IndexError, NotImplementedError
+    with whole("MATLAB", *failures):
+        declared = whosmat(io.BytesIO(content))
+    check_room(8 * sum(math.prod(shape) for _, shape, sort in declared if sort != "sparse"))
+    with whole("MATLAB", *failures):
         arrays = dict(_fields(loadmat(io.BytesIO(content))))
-    values = arrays[_chosen(array, arrays)]
+    values = arrays[chosen(array, arrays)]
+    check_room(8 * math.prod(values.shape))
     return values.toarray() if issparse(values) else values
 
 
@@ -95,15 +111,16 @@ def read_hdf5(content: bytes, array: str | None) -> NDArray[Any]:
         if numeric and not name.startswith("#") and item.attrs.get("MATLAB_class") != b"char":
             datasets[name] = item
 
-    with _whole("HDF5", RuntimeError, KeyError):
+    with whole("HDF5", RuntimeError, KeyError):
         file = h5py.File(io.BytesIO(content))
         file.visititems(collect)
     with file:
-        name = _chosen(array and array.lstrip("/"), datasets)
+        name = chosen(array and array.lstrip("/"), datasets)
         dataset = datasets[name]
         if dataset.is_virtual or dataset.external:
             raise ValueError(f"keeps '{name}' in other files. Save the array itself.")
-        with _whole("HDF5", RuntimeError):
+        check_room(math.prod(dataset.shape or ()) * max(dataset.dtype.itemsize, 8))
+        with whole("HDF5", RuntimeError):
             values = np.asarray(dataset[()])
         # NetCDF's conventions, by which the stored numbers are not the values.
         gaps = [

@@ -2,63 +2,36 @@
 
 import math
 import re
-from collections.abc import Iterable
 
-_MISSING = re.compile(r"|n[./]?a\.?|nan|null|none|missing|[-+]?inf|[-?.]+|#+|#n/?[av]|#[\w/]+[!?]")
-
-
-def _pattern(decimal: str, groups: str) -> re.Pattern[str]:
-    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{groups}' \u2019\u00a0\u202f]\d{{3}})+)"
-    return re.compile(rf"[-+]?(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?")
+GAP = re.compile(r"(?i:|n[./]?a\.?|<na>|nan|null|[?.]|#+|#n/?[av]|#[\w/]+[!?])")
+_NO_NUMBER = re.compile(rf"{GAP.pattern}|(?i:none|missing|[-+]?inf(inity)?|[-?.]+)")
+# Digits may be grouped, but only in threes: pandas' own `thousands` would read 1,5 as 15.
+_NUMBER = re.compile(r"[-+]?((\d+|[1-9]\d{0,2}([,'\u2019\s]\d{3})+)(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
+OTHER_MARK = str.maketrans(",.", ".,")
 
 
-_PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+def number(cell: str, decimal: str | None = None) -> float:
+    """Read a cell with the given decimal mark, or with either. What isn't a number is NaN."""
+    text = cell.translate(OTHER_MARK) if decimal == "," else cell
+    if _NUMBER.fullmatch(text := text.strip("$€£% \u00a0").replace("\u2212", "-")):
+        return float(re.sub(r"[^-+\deE.]", "", text))
+    return math.nan if decimal else number(cell, ",")
 
 
-def plain(cell: str) -> str:
-    return cell.strip().casefold()
-
-
-def number(cell: str, decimal: str) -> float:
-    """Read a cell with the given decimal mark. What isn't a number is NaN.
-
-    Digits may be grouped, but only in threes: pandas' own `thousands` would read 1,5 as 15.
-    """
-    cell = cell.strip().replace("\u2212", "-")
-    if not _PATTERNS[decimal].fullmatch(cell):
-        return math.nan
-    return float(re.sub(rf"[^-+\deE{decimal}]", "", cell).replace(",", "."))
-
-
-def likely_number(cell: str) -> float:
-    """Read a cell before the decimal mark is known."""
-    value = number(cell, ".")
-    return number(cell, ",") if math.isnan(value) else value
-
-
-def is_number(cell: str) -> bool:
-    return not math.isnan(likely_number(cell))
+def is_number(cell: str, decimal: str | None = None) -> bool:
+    return not math.isnan(number(cell, decimal))
 
 
 def is_word(cell: str) -> bool:
-    return not is_number(cell) and not _MISSING.fullmatch(plain(cell))
+    return not _NO_NUMBER.fullmatch(cell) and not is_number(cell)
 
 
-def decimal_mark(rows: Iterable[tuple[int, list[str]]], delimiter: str) -> str:
-    """Find the decimal mark from the first cell that can be read in only one way."""
-    doubtful = None
-    for line, cells in rows:
-        for cell in cells:
-            if "." in cell or "," in cell:
-                marks = [mark for mark in ".," if not math.isnan(number(cell, mark))]
-                if len(marks) == 1:
-                    return marks[0]
-                # Dots group thousands only where commas are decimal, and so semicolons separate.
-                if marks and ("," in cell or delimiter == ";"):
-                    doubtful = doubtful or (line, cell.strip())
-    if doubtful:
-        raise ValueError(
-            f"line {doubtful[0]}: '{doubtful[1]}' could have decimals or thousands. "
-            """Add 'decimal: "."' or 'decimal: ","'."""
-        )
-    return "."
+def decimal_mark(cells: list[str], separator: str) -> str:
+    """Choose the mark with which more cells are numbers."""
+    lead = sum(is_number(cell, ",") - is_number(cell, ".") for cell in cells)
+    # Dots group thousands only where commas are decimal, and so semicolons separate.
+    doubts = [c for c in cells if is_number(c, ",") and ("," in c or separator == ";")]
+    if doubts and not lead:
+        advice = """Add 'decimal: "."' or 'decimal: ","'."""
+        raise ValueError(f"'{doubts[0]}' could have decimals or thousands. {advice}")
+    return "," if lead > 0 else "."

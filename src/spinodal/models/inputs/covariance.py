@@ -9,7 +9,7 @@ from pydantic import Field, PrivateAttr, StrictInt, field_validator, model_valid
 from scipy.linalg import LinAlgError, cholesky
 
 from spinodal.core.jit import Array
-from spinodal.models.inputs.columns import Layout, advice
+from spinodal.models.inputs.columns import Layout
 from spinodal.models.inputs.correlated import Correlated
 from spinodal.models.inputs.file import File
 
@@ -23,15 +23,13 @@ _READING = "array", "drop", "header", "decimal", "comments", "sha256"
 
 class _MatrixFile(File):
     def _layout(self) -> Layout:
-        return replace(super()._layout(), square=True)
+        return replace(super()._layout(), matrix=True, square=True)
 
 
 def _not_square(source: File | Rows, rows: int, columns: int) -> str:
     problem = f"a covariance is square, but this has the shape {rows, columns}."
     if isinstance(source, File) and columns == rows + 1 and 0 not in (source.drop or ()):
-        problem += (
-            f" If its first column numbers the rows, write {advice('drop', source.drop, [0])}."
-        )
+        problem += f" If its first column numbers the rows, write {Layout(source.drop).advice('drop', [0])}."
     elif isinstance(source, File) and rows == columns + 1 and not source.header:
         problem += " If it is a CSV file whose first row names the columns, write 'header: true'."
     return f"{problem} To use it as a data set, one sample a row, remove 'name: covariance'."
@@ -59,7 +57,7 @@ class Covariance(Correlated):
 
     name = "covariance"
     path: str | None = None
-    """A .npy, .npz, .mat, HDF5 or CSV file that holds the matrix, relative to the study."""
+    """The file that holds the matrix, relative to the study, in any format that `inputs` reads."""
     array: str | None = None
     """Name of the array to read, if the file holds several."""
     drop: tuple[StrictInt | str, ...] | None = None

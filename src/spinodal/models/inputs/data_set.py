@@ -11,6 +11,32 @@ from spinodal.core.jit import Array
 from spinodal.models.inputs.inputs import Inputs
 
 _RANK_TOLERANCE = 1e-10  # of a variance beside the largest; rounding leaves about 1e-16 p
+_DOUBLE_ROUNDING = 64 * np.finfo(np.float64).eps  # of a column's range, beside its size
+_SINGLE_ROUNDING = 4 * float(np.finfo(np.float32).eps)  # likewise, if it was in single precision
+
+
+def _was_single(values: Array) -> bool:
+    """Tell whether fractions are those of single precision, in full or as it prints them."""
+    single = values.astype(np.float32)
+    printed = single.astype(str).astype(float)
+    return bool((values % 1).any() and ((single == values) | (printed == values)).all())
+
+
+def levelled(samples: NDArray[Any]) -> NDArray[Any]:
+    """Make exactly constant the columns that are so but for rounding, in a copy if there are any."""
+    if samples.dtype.kind != "f":
+        return samples
+    spread = samples.max(axis=0) - samples.min(axis=0)
+    size = np.abs(samples[0])
+    flat = [
+        k
+        for k in np.flatnonzero((spread > 0) & (spread <= _SINGLE_ROUNDING * size))
+        if spread[k] <= _DOUBLE_ROUNDING * size[k] or _was_single(np.unique(samples[:, k]))
+    ]
+    if flat:
+        samples = samples.copy()
+        samples[:, flat] = np.median(samples[:, flat], axis=0)
+    return samples
 
 
 class DataSet(Inputs):
@@ -51,6 +77,8 @@ class DataSet(Inputs):
 @lru_cache(maxsize=1)
 def _preprocessed(data: DataSet) -> Array:
     x = np.array(data.raw(), dtype=float, order="C")
+    if data.preprocess == "standardise":  # which would make a feature of rounding errors
+        x = levelled(x)
     if data.preprocess != "none":
         x -= x[0].copy()  # leaves a constant feature at exactly zero, which its mean might not
         x -= x.mean(axis=0)

@@ -1,8 +1,9 @@
 """A data set in the user's own file."""
 
 import hashlib
+import logging
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -10,8 +11,8 @@ from numpy.typing import NDArray
 from pydantic import PrivateAttr, StrictInt, field_validator, model_validator
 
 from spinodal.models.inputs.columns import Layout
-from spinodal.models.inputs.data_set import DataSet
-from spinodal.models.inputs.formats import read_matrix
+from spinodal.models.inputs.data_set import DataSet, levelled
+from spinodal.models.inputs.formats import read_samples
 from spinodal.models.inputs.hashed import file_hash, unchanged_content
 
 
@@ -20,34 +21,51 @@ class _Samples:
     values: NDArray[Any]
     digest: str
     """A hash of the numbers, whatever the format that they were saved in."""
+    levelled_digest: str
+    """The same, once the columns that are constant but for rounding are constant."""
+    notes: tuple[str, ...]
+
+
+def _digest(values: NDArray[Any]) -> str:
+    digest = hashlib.sha256(repr(values.shape).encode())
+    for row in values:
+        digest.update((row.astype(float) + 0.0).astype("<f8").tobytes())  # -0 + 0 is 0
+    return digest.hexdigest()
+
+
+@cache
+def _tell(path: str, shape: tuple[int, int], notes: tuple[str, ...]) -> None:
+    """Say once what was left out or coded."""
+    lines = [f"{path}: read {shape[0]:,} samples of {shape[1]:,} features", *notes]
+    logging.getLogger("spinodal").warning("\n  ".join(lines))
 
 
 @lru_cache(maxsize=2)
 def _load(path: str, sha256: str, array: str | None, layout: Layout) -> _Samples:
     content = unchanged_content(path, sha256)
     try:
-        values = read_matrix(content, array, layout)
+        read = read_samples(content, array, layout)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
+    values = read.inputs
     values.flags.writeable = False
-    digest = hashlib.sha256(repr(values.shape).encode())
-    for row in values:
-        digest.update((row.astype(float) + 0.0).astype("<f8").tobytes())  # -0 + 0 is 0
-    return _Samples(values, digest.hexdigest())
+    digest = _digest(values)
+    level = levelled(values)
+    return _Samples(values, digest, digest if level is values else _digest(level), read.notes)
 
 
 class File(DataSet):
-    """Samples from an IDX, .npy, .npz, .mat, HDF5 or CSV file, gzipped or not. Written `{path: FILE}`."""
+    """Samples from a CSV, .xlsx, Parquet, IDX, .npy, .npz, .mat or HDF5 file. Written `{path: FILE}`."""
 
     name = "file"
     path: str
     """The file, relative to the study. Every worker must see it at the same absolute path."""
     array: str | None = None
-    """Name of the array to read, if an .npz, .mat or HDF5 file holds several."""
+    """Name of the array or the sheet to read, if the file holds several."""
     drop: tuple[StrictInt | str, ...] | None = None
     """Columns to leave out, such as labels: names, or positions from 0 (-1 is the last)."""
     keep: tuple[StrictInt | str, ...] | None = None
-    """Columns that are features, though they look like an index or a label."""
+    """Columns that are features, though they look like identifiers, labels or names."""
     sample_axis: StrictInt | None = None
     """The axis that counts samples: 0 if left out, 1 for one sample a column, -1 for the last."""
     header: bool | None = None
@@ -84,7 +102,12 @@ class File(DataSet):
     @model_validator(mode="after")
     def _is_readable(self) -> Self:
         samples = self._samples()
-        self._shape, self._digest = samples.values.shape, samples.digest
+        self._shape = samples.values.shape
+        self._digest = (
+            samples.levelled_digest if self.preprocess == "standardise" else samples.digest
+        )
+        if samples.notes:
+            _tell(self.path, self._shape, samples.notes)
         return self
 
     def _layout(self) -> Layout:

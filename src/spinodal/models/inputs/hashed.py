@@ -3,9 +3,12 @@
 import hashlib
 from pathlib import Path
 
+from spinodal.models.inputs.room import check_room
 
-def _content(path: str) -> bytes:
+
+def file_content(path: str) -> bytes:
     try:
+        check_room(Path(path).stat().st_size, f"{path} needs")
         return Path(path).read_bytes()
     except OSError as error:
         raise ValueError(f"{path} cannot be read ({error.strerror}). Check the path.") from None
@@ -13,12 +16,12 @@ def _content(path: str) -> bytes:
 
 def file_hash(path: str) -> str:
     """Return the SHA-256 of a file as it is now."""
-    return hashlib.sha256(_content(path)).hexdigest()
+    return hashlib.sha256(file_content(path)).hexdigest()
 
 
 def unchanged_content(path: str, sha256: str) -> bytes:
     """Return the bytes of a file, which must have this hash."""
-    content = _content(path)
+    content = file_content(path)
     if hashlib.sha256(content).hexdigest() != sha256:
         raise ValueError(
             f"{path} has changed since its 'sha256' was taken. "

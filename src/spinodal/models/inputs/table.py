@@ -1,154 +1,189 @@
-"""CSV files as people save them. Whatever could be read in two ways is refused, with the mend."""
+"""Delimited text as people save it. pandas reads it, once the lines of the samples are known."""
 
+import csv
+import io
+import itertools
 import re
-from dataclasses import replace
+from statistics import mode, multimode
 from typing import Any
 
 import numpy as np
 
-from spinodal.core.jit import Array
-from spinodal.models.inputs.cells import decimal_mark, is_number, is_word, number
-from spinodal.models.inputs.columns import (
-    Labelled,
-    Layout,
-    advice,
-    check_features,
-    kept_columns,
-    label_column,
-)
-from spinodal.models.inputs.delimited import Line, cell_count, parse, read_lines, rows, transposed
-from spinodal.models.inputs.heading import Table, find_table, without_titles
+from spinodal.models.inputs.cells import GAP, OTHER_MARK, decimal_mark, is_number, is_word, number
+from spinodal.models.inputs.columns import Layout, Table
 
-_SUMMARY = re.compile(r"\s*(totals?|grand total|sum|mean|average):?\s*", re.IGNORECASE)
-_PAIR = re.compile(r"\s*\d+,\d+(e[-+]?\d+)?\s*", re.IGNORECASE)
-_OTHER_MARK = str.maketrans(",.", ".,")
+Lines = dict[int, str]  # the text of each row, by the number of its line
+
+_TOP = 50  # lines from which the layout is judged
+_QUOTED = re.compile(r'(?<![^,;|\t \n])"[^"]*(?:""[^"]*)*"(?![^,;|\t \n])')
+_SPACED = re.compile(r"([-+]?\d+(,\d+)?( +|$)){2,}")  # as in 1,5 2,5, whose commas are decimal
+_USUAL_NAME = re.compile(r"(?i)#|index|idx|row.?(names?)?|(.*[ _.])?(labels?|class|targets?|id)")
 
 
-def _decimal(table: Table, delimiter: str, columns: list[int]) -> str:
-    sign = {",": '"', ";": "[.,]"}.get(delimiter, ",")  # without which the mark can only be a dot
-    if not any(re.search(sign, line.text) for line in table.samples):
-        return "."
-    cells = ([row[k] for k in columns if k < len(row)] for row in rows(table.samples, delimiter))
-    return decimal_mark(zip((line.number for line in table.samples), cells, strict=True), delimiter)
+def split(text: str) -> tuple[Lines, str]:
+    """Return the rows that aren't blank, and their separator. A space stands for any white space."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+    if '"' in text:  # a line break within quotes doesn't end a row
+        text = _QUOTED.sub(lambda cell: cell[0].replace("\n", "\r"), text)
+    rows = text.split("\n")
+    starts = itertools.accumulate((1 + row.count("\r") for row in rows), initial=1)
+    lines = {k: row.replace("\r", " ") for k, row in zip(starts, rows, strict=False) if row.strip()}
+    bare = list(itertools.islice((x for x in lines.values() if x.lstrip()[0] != "#"), _TOP))
+    top = [_QUOTED.sub("0", row).strip(" ") for row in (bare if bare[1:] else rows[:_TOP])]
+    data = [row for row in top if re.search(r"\d", row)] or top
+    alike = {}
+    for mark in ";|\t,":
+        uses = [mark in row.replace(",\t", ",") and not _SPACED.fullmatch(row) for row in data]
+        if 2 * sum(uses) > len(data):
+            counts = [row.count(mark) for row in top if mark in row]
+            alike[mark] = counts.count(mode(counts))
+    if not (mark := max(alike, key=alike.__getitem__, default="")):
+        single = 2 * sum(len(row.split()) == 1 for row in data) > len(data)  # is not to be split
+        return {k: " ".join(row.split()) for k, row in lines.items()}, "\t" if single else " "
+    return {k: row for k, row in lines.items() if row.strip(f' \t"{mark}')}, mark
 
 
-def _frame(lines: list[Line], delimiter: str, decimal: str) -> Any:
-    if (
-        decimal == ","
-    ):  # with its own `decimal`, pandas may still take the dot of 1.234 for a decimal one
-        lines = [Line(line.number, line.text.translate(_OTHER_MARK)) for line in lines]
-        delimiter = delimiter.translate(_OTHER_MARK)
-    return parse(lines, delimiter, na_values=[""])
+def cells_of(line: str, separator: str) -> list[str]:
+    if line.startswith('"') and '"' in _QUOTED.sub("", line):  # which would swallow the cells
+        line = line[1:]
+    return [c.strip() for c in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
 
 
-def _check_rows(frame: Any, table: Table, delimiter: str, columns: list[int]) -> None:
-    """Refuse a line of another length, and one that sums up the others."""
-    beyond = frame.iloc[:, table.width :].dropna(axis=1, how="all")
-    long = {
-        k for column in beyond for k, cell in beyond[column].dropna().items() if str(cell).strip()
-    }
-    for k, line in enumerate(table.samples):
-        if (count := cell_count(line, delimiter)) < table.width or k in long:
-            raise ValueError(
-                f"line {line.number} has {count} cells, but the table has {table.width} columns. "
-                "Mend the line, or remove it."
-            )
-    for column in sorted(set(range(table.width)) - set(columns)):
-        for line, cell in zip(table.samples, frame[column], strict=True):
-            if isinstance(cell, str) and _SUMMARY.fullmatch(cell):
-                raise ValueError(f"line {line.number} ('{cell}') is not a sample. Remove it.")
+def _filled(cells: list[str]) -> int:
+    return max((k + 1 for k, cell in enumerate(cells) if cell), default=1)
 
 
-def _numbers(cells: Any) -> Array:
-    if cells.dtype.kind in "fiu":
-        return cells.to_numpy(float)
-    return np.array([number(str(cell), ".") for cell in cells])
+def without_comments(lines: Lines, separator: str, layout: Layout) -> Lines:
+    """Leave out the lines that start with #, unless they are samples with names such as #1."""
+    bare = {k: text for k, text in lines.items() if not text.lstrip().startswith("#")}
+    rows = (cells_of(text, separator) for text in reversed([*lines.values(), *bare.values()]))
+    model = next((cells for cells in rows if any(map(is_number, cells))), [""])
+    for k in [] if layout.comments else sorted(lines.keys() - bare.keys()):
+        first, *rest = cells_of(lines[k], separator)
+        pairs = [(a, b) for a, b in zip(rest, model[1:], strict=False) if is_number(b)]
+        alike = len(rest) == len(model) - 1 and pairs and not any(is_word(a) for a, _ in pairs)
+        error = GAP.fullmatch(first) and (first.strip("#") or (alike and first != "#"))
+        named = re.fullmatch(r"#\d+", first) and separator != " " and not is_number(model[0])
+        if error or named or (alike and (layout.comments is False or model[0].startswith("#"))):
+            bare[k] = lines[k]
+        elif alike and (0 in (layout.drop or ()) or not is_number(model[0])):
+            advice = "Add 'comments: false' to read such lines, or 'comments: true' to skip them."
+            raise ValueError(f"line {k} ('{first:.40}') could be a sample or a comment. {advice}")
+    return bare
 
 
-def _read(lines: list[Line], delimiter: str, layout: Layout) -> Array:
-    table = find_table(lines, delimiter, layout)
-    columns = kept_columns(layout.drop, table.width, table.names)
-    decimal = layout.decimal or _decimal(table, delimiter, columns)
-    frame = _frame(table.samples, delimiter, decimal)
-    _check_rows(frame, table, delimiter, columns)
-    matrix = np.empty((len(frame), len(columns)))
-    for k, column in enumerate(columns):
-        matrix[:, k] = _numbers(frame[column])
-    finite = np.isfinite(matrix)
-
-    def cell(row: int, column: int) -> str:
-        cells = next(rows([table.samples[row]], delimiter))
-        return cells[column].strip() if column < len(cells) else ""
-
-    text = {}
-    if (words := finite.mean(axis=0) < 0.5).any() and not words.all():
-        for k in np.flatnonzero(words).tolist():
-            if is_word(example := cell(int(finite[:, k].argmin()), columns[k])):
-                text[columns[k]] = f"holds text: '{example:.40}' is not a finite number"
-    if text or finite.all():
-        check_features(matrix, table.width, table.names, layout, text)
-        return matrix
-    row, k = map(int, np.unravel_index(finite.argmin(), finite.shape))
-    bad = cell(row, columns[k])
-    problem = f"'{bad:.40}' is not a finite number" if bad else "the cell is empty"
-    problem += f" with the decimal mark '{decimal}'" if is_number(bad) else ""
-    mend = "Mend it, or remove the line."
-    if (~finite[:, k]).sum() > (~finite[row]).sum() or words[
-        k
-    ]:  # the column's fault, not the line's
-        mend = f"Mend it, or leave the column out with {advice('drop', layout.drop, [columns[k]])}."
-    place = f"line {table.samples[row].number}, column {columns[k]} (from 0)"
-    raise ValueError(f"{place}: {problem}. {mend}")
+def _could_be_names(values: Any) -> bool:
+    """Tell whether a first row looks like years, wavelengths or codes, beside the rows below."""
+    values = values[:, np.isfinite(values[0]) & np.isfinite(values[1:]).any(axis=0)]
+    first = values[0]
+    below = values[1:][np.isfinite(values[1:]).all(axis=1)]
+    if not below.size or np.unique(first).size < first.size:
+        return False
+    steps = np.diff([first, *below])
+    ordered: Any = (steps > 0).all(axis=1) | (steps < 0).all(axis=1)
+    even = ordered & np.isclose(steps, steps[:, :1], rtol=1e-3, atol=0).all(axis=1)
+    far = (np.abs(first - np.median(below, axis=0)) > 4 * np.ptp(below, axis=0)).all()
+    unlike = not (first % 1).any() and (below % 1 > 0).mean() > 0.75
+    years = np.isin(first, range(1800, 2201)).all()
+    if first.size == 1:  # as in a list of singular values, whose first may well be far
+        return bool((years and far) or (first[0] == 0 and unlike))
+    return bool(
+        (first == np.arange(first.size)).all()
+        or (far and (years or len(below) >= 5))
+        or (unlike and (years or below.size >= 10))
+        or (even[0] and even[1:].mean() < 0.5 and (first.size > 3 or len(below) >= 5))
+        or (ordered[0] and ordered[1:].mean() < 0.5 and (years or first.size >= 8))
+    )
 
 
-def read_labelled_table(content: bytes, layout: Layout, column: int | str) -> Labelled:
-    """Read delimited text whose labels, numbers or words, are in one column. `layout` drops it."""
-    lines, delimiter = read_lines(content)
-    table = find_table(lines, delimiter, layout)
-    place = label_column(column, table.width, table.names)
-    columns = kept_columns(layout.drop, table.width, table.names)
-    decimal = layout.decimal or _decimal(table, delimiter, [*columns, place])
-    inputs = _read(lines, delimiter, replace(layout, decimal=decimal))
-    cells = [
-        row[place].strip() if place < len(row) else "" for row in rows(table.samples, delimiter)
-    ]
-    words = 2 * sum(map(is_word, cells)) > len(cells)
-    labels = np.array(cells if words else [number(cell, decimal) for cell in cells])
-    good = np.array([is_word(c) or is_number(c) for c in cells]) if words else np.isfinite(labels)
-    if not good.all():
-        row = int(good.argmin())
+def _is_header(rows: Any, layout: Layout) -> bool | None:
+    """Tell whether the first row of an array of cells names the columns. None is a doubt."""
+    positions = range(-rows.shape[1], rows.shape[1])
+    named = {layout.labels, *(layout.drop or ()), *(layout.keep or ())} - {None, *positions}
+    kept = np.delete(range(rows.shape[1]), [int(k) for k in layout.drop or () if k in positions])
+    if {str(column).lower() for column in named} & set(map(str.lower, rows[0])):
+        return True
+    rows = rows[:, : kept[:_TOP].max(initial=0) + _TOP]  # enough to judge by
+    kept = kept[kept < rows.shape[1]]
+    values = np.vectorize(number)(rows)
+    numbers = np.isfinite(values[0])
+    novel = np.vectorize(is_word)(rows[0]) & (rows[1:] != rows[0]).all(axis=0)
+    if any(map(_USUAL_NAME.fullmatch, rows[0, novel])):
+        return True
+    if not numbers[kept].any():  # one word throughout may stand for missing values
+        return None if len(set(rows[0, kept])) == 1 < len(kept) else bool(novel[kept].any())
+    odd = novel & (np.isfinite(values[1:]).mean(axis=0) > 0.9)  # words above numbers
+    odd[0] |= not rows[0, 0] and rows[1:, 0].all() and not (values[1:, 0] % 1 > 0).any()
+    names = _could_be_names(values[:, kept])
+    if odd.any() and not odd[kept].any() and len(kept) > 2:  # as a spectrum's wavelengths are
+        names |= len(set(np.sign(np.diff(values[0, kept])))) == 1
+    if (odd.any() and names) or odd.sum() > numbers.sum():
+        return True
+    square = layout.square and numbers[kept].all() and len(rows) == min(len(kept), _TOP)
+    return None if (odd.any() or names) and not square else False
+
+
+def _samples(every: Lines, separator: str, layout: Layout) -> tuple[Lines, int, list[str] | None]:
+    """Find the lines below the titles and the header, their number of columns, and the names."""
+    if len(places := sorted(without_comments(every, separator, layout))) < 2:
+        raise ValueError("needs at least two samples, one a row.")
+    top = [cells_of(every[k], separator) for k in places[:_TOP]]
+    data = [cells for cells in top if any(map(is_number, cells))] or top
+    width = max(multimode(map(_filled, data)))
+    start = min(next(k for k, cells in enumerate(top) if _filled(cells) >= width), len(top) - 2)
+    while start and top[start] in data:
+        above = top[start - 1]
+        if above not in data and len(above) >= max(2, width - 1):  # R leaves the index unnamed
+            top[start - 1] = [""] * (width - len(above)) + above
+        unlike = is_number(top[start][0]) or _USUAL_NAME.fullmatch(top[start][0])
+        short = _filled(above) == 1 or len(top[start - 1]) < width
+        if is_word(above[0]) and (short or (unlike and above in data)):
+            break  # a title, and neither a header nor a sample with gaps
+        start -= 1
+    width = max(width, _filled(top[start]))
+    rows = np.array([(cells + [""] * width)[:width] for cells in top[start:]], object)
+    if (header := _is_header(rows, layout) if layout.header is None else layout.header) is None:
         raise ValueError(
-            f"line {table.samples[row].number}: the label '{cells[row]:.40}' is "
-            f"{'missing' if words else 'not a finite number'}. Mend it, or remove the line."
+            f"line {places[start]} ('{every[places[start]]:.40}') could be a header or a sample. "
+            "Add 'header: true' if it names the columns, or else 'header: false'."
         )
-    names = [table.names[k].strip() if table.names else str(k) for k in columns]
-    return Labelled(inputs, labels, names)
+    comment = every.get(places[start] - 1, "")  # where `numpy.savetxt` writes the names
+    names = cells_of(comment.lstrip("# "), separator) if comment.startswith("#") else []
+    samples = {k: every[k] for k in places[start + header :]}
+    return samples, width, list(rows[0]) if header else names if len(names) == width else None
 
 
-def read_table(content: bytes, layout: Layout) -> Array:
-    """Read delimited text as finite numbers, one sample a row."""
-    lines, delimiter = read_lines(content)
-    if layout.sample_axis in (None, 0, -2) or len(lines) < 2:
-        return _read(lines, delimiter, layout)
-    if layout.sample_axis not in (1, -1):
-        raise ValueError("has two axes. Give 'sample_axis: 0' for rows, or 1 for columns.")
-    lines = transposed(without_titles(lines, delimiter, layout), delimiter)
+def _frame(lines: Lines, separator: str, decimal: str = ".", **options: Any) -> Any:
+    import pandas as pd
+
+    text = "\n".join(lines.values())
+    if decimal == ",":  # with its own `decimal`, pandas may still take a dot for a decimal one
+        text = text.translate(OTHER_MARK)
+        separator = separator.translate(OTHER_MARK)
+    if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1):  # whose default loses the last bit
+        options["float_precision"] = "round_trip"
+    options |= {"sep": separator, "skipinitialspace": True, "low_memory": False}
     try:
-        return _read(lines, delimiter, layout)
-    except ValueError as error:
-        raise ValueError(f"with its rows and columns exchanged, {error}") from None
+        return pd.read_csv(io.BytesIO(text.encode()), **options).set_axis(list(lines))
+    except ValueError:  # the rows are not the lines
+        line = next((k for k in lines if '"' in _QUOTED.sub("", lines[k])), min(lines))
+        raise ValueError(f"line {line} has a quote that isn't closed. Mend it.") from None
 
 
-def read_list_or_table(content: bytes, layout: Layout) -> Array:
-    """Read delimited text as `read_table` does, but a single row as a column."""
-    lines, delimiter = read_lines(content)
-    if delimiter == "," and layout.decimal == "," and b'"' not in content:
-        delimiter = ";"  # there is one column
-    elif not layout.decimal and lines and all(_PAIR.fullmatch(x.text) for x in lines[1:] or lines):
-        raise ValueError(
-            f"line {lines[-1].number} ('{lines[-1].text.strip():.40}') could be one number or two. "
-            "Add 'decimal: \",\"' for one, or 'decimal: \".\"' for two."
-        )
-    if len(lines) == 1 and cell_count(lines[0], delimiter) > 1:
-        lines = transposed(lines, delimiter)
-    return _read(lines, delimiter, layout)
+def read_table(every: Lines, separator: str, layout: Layout) -> Table:
+    """Read the lines that `split` gave."""
+    lines, width, names = _samples(every, separator, layout)
+    columns = range(max(width, 1 + max(line.count(separator) for line in lines.values())))
+    decimal = layout.decimal or "."
+    if not layout.decimal and (separator != "," or '"' in "".join(lines.values())):
+        marked = re.compile(r"[.,]\d").search
+        cells = (c for line in filter(marked, lines.values()) for c in cells_of(line, separator))
+        decimal = decimal_mark(list(itertools.islice(filter(marked, cells), _TOP**2)), separator)
+    frame = _frame(lines, separator, decimal, names=columns).copy()  # in one block of each type
+    # pandas pads a short line without saying so.
+    for k in frame.index[frame[width - 1].isna() | frame.iloc[:, width:].notna().any(axis=1)]:
+        if len(found := cells_of(lines[k], separator)) < width or _filled(found) > width:
+            raise ValueError(f"line {k} has {len(found)} cells, not {width}. Mend or remove it.")
+    if len(text := frame.select_dtypes(exclude="number").columns):  # read as they are spelt
+        frame[text] = _frame(lines, separator, names=columns, dtype=object, na_filter=False)[text]
+    return Table(frame.iloc[:, :width].rename_axis("line"), names, decimal)

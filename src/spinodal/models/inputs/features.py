@@ -1,0 +1,253 @@
+"""From a table to samples: text becomes indicators, and incomplete rows are left out."""
+
+import math
+import re
+import unicodedata
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spinodal.models.inputs.cells import GAP, is_number, is_word, number
+from spinodal.models.inputs.columns import Layout, Table, identifiers
+from spinodal.models.inputs.room import check_room
+
+Levels = dict[int, list[str]]
+"""The words of each column of text, in sorted order."""
+
+_MOST_GAPS = 0.5  # share of the rows, past which a column is left out rather than those rows
+_MOST_LEVELS = 200  # of a column that is coded unasked
+_FEW_LEVELS = 10  # a column with more different numbers than this is a measurement
+_LISTED = 8
+_SUMMARY = re.compile(r"(?i)((sub|grand )?totals?|sum|mean|average):?")
+_MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DAY = rf"\d{{1,4}}([-/.])\d\d?\1\d{{2,4}}|(?:\d\d?[ -])?{_MONTH}(?: \d\d?,)?[ -]\d{{2,4}}"
+_DATE = re.compile(rf"(?:{_DAY}|\d{{4}}[ -]?(?:[QW]\d\d?|{_MONTH}))([ T]\d.*)?")
+_NEARLY_A_NUMBER = re.compile(r"[-+(<>~≈]? ?[.,]?\d[\d.,]*(\)|-|\*+| \S{1,5})?|-?\d*[.,]\d+\D{1,5}")
+_PLINK = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
+
+
+@dataclass(frozen=True)
+class Samples:
+    inputs: NDArray[Any]
+    names: list[str]
+    """Of the inputs' columns; their positions in the file, if it doesn't name them."""
+    notes: tuple[str, ...]
+    """What was left out or coded, for the user to read."""
+    labels: NDArray[Any] | None = None
+    """Numbers, or the names of classes."""
+    label_name: str = ""
+
+
+def listing(items: list[Any]) -> str:
+    more = f" and {len(items) - _LISTED:,} more" * (len(items) > _LISTED)
+    return ", ".join(map(str, items[:_LISTED])) + more
+
+
+def _name(table: Table, column: int) -> str:
+    return (table.names and table.names[column]) or str(column)
+
+
+def _title(table: Table, column: int) -> str:
+    return (table.names and table.names[column]) or f"column {column}"
+
+
+def _is_plink(table: Table) -> bool:
+    return (table.names or [])[: len(_PLINK)] == _PLINK
+
+
+def _is_text(cell: str) -> bool:
+    """Tell a word, or a number with the wrong decimal mark, from what stands for no number."""
+    return is_word(cell) or is_number(cell)
+
+
+def _place(table: Table, row: int) -> str:
+    return f"{table.frame.index.name or 'row'} {row}"
+
+
+def _label_column(table: Table, layout: Layout) -> list[int]:
+    """Find the labels' column, if there is to be one."""
+    if layout.labels is None:
+        return []
+    column = table.position("take the labels from", layout.labels)
+    names = table.names or []
+    if str(layout.labels) in names and (named := names.index(str(layout.labels))) != column:
+        raise ValueError(
+            f"{layout.labels} is the name of column {named}, and the position of "
+            f"{table.describe(column)}. Write --labels {named - len(names)} for the one, "
+            f"or --labels {column - len(names)} for the other."
+        )
+    return [column]
+
+
+def _typed(cells: Any, table: Table, layout: Layout) -> Any:
+    """Return a column of text as numbers, or else as words. NaN is for what is missing."""
+    levels = {cell: unicodedata.normalize("NFC", cell.strip()) for cell in cells.dropna().unique()}
+    levels = {c: word for c, word in levels.items() if not GAP.fullmatch(word)}
+    levels = {c: word for c, word in levels.items() if word not in (layout.missing or ())}
+    numbers = {cell: number(word, table.decimal) for cell, word in levels.items()}
+    if not any(_is_text(levels[cell]) for cell in levels if math.isnan(numbers[cell])):
+        return cells.map(numbers).astype(float)
+    folded = {word.lower() for word in levels.values()}
+    if folded <= {"yes", "no", "true", "false"} and len(folded) < len(set(levels.values())):
+        levels = {cell: word.lower() for cell, word in levels.items()}
+    return cells.map(levels).astype(object)
+
+
+def _bad_cell(table: Table, row: int, column: int, layout: Layout) -> ValueError:
+    cell = table.frame.at[row, column]
+    problem = "the cell is empty, or not a finite number"
+    if isinstance(cell, str) and cell.strip():
+        mark = f" with the decimal mark '{table.decimal}'" * is_number(cell.strip())
+        problem = f"'{cell.strip():.40}' is not a number{mark}"
+    mend = "Mend it, or remove the line"
+    if table.frame.shape[1] > 1 and column not in _label_column(table, layout):
+        mend += f", or leave the column out with {layout.advice('drop', [column])}"
+    return ValueError(f"{_place(table, row)}, {table.describe(column)}: {problem}. {mend}.")
+
+
+def _check_words(words: Any, table: Table, layout: Layout) -> None:
+    """Refuse a few words among measurements, and numbers with units or brackets."""
+    if not re.search(r"\d", "".join(map(str, words.unique()))):
+        return
+    counts = words.value_counts()
+    plain = {word for word in counts.index if is_number(word, table.decimal)}
+    faults = words[words.isin([word for word in set(counts.index) - plain if _is_text(word)])]
+    numeric = counts[[w in plain or bool(_NEARLY_A_NUMBER.fullmatch(w)) for w in counts.index]]
+    measured = len(numeric) > min(_FEW_LEVELS, len(words) / 2) or len(faults) == 1
+    codes = len(counts) - len(numeric) > _FEW_LEVELS and all(map(str.isdigit, plain))
+    dates = _DATE.fullmatch(faults.iloc[0])
+    if measured and 2 * numeric.sum() >= counts.sum() and not (codes or dates):
+        raise _bad_cell(table, faults.index[0], words.name, layout)
+
+
+def _useless(words: Any) -> str:
+    """Say why a column of words should not be coded, if so."""
+    levels = words.dropna().unique()
+    if 2 * sum(bool(_DATE.fullmatch(level)) for level in levels) > len(levels):
+        return "holds dates, which are used only if saved as numbers"
+    if len(levels) > min(_MOST_LEVELS, max(2, words.count() / 2), words.count() - 1):
+        return "has too many different words to be a category"
+    return ""
+
+
+def _cleaned(table: Table, layout: Layout) -> Any:
+    """Return the table's frame with each column as numbers or as words, and NaN in every gap."""
+    frame = table.frame.copy(deep=False)
+    for k, cells in frame.select_dtypes(exclude="number").items():
+        for cell in cells.drop_duplicates(keep=False).dropna():
+            if _SUMMARY.fullmatch(cell.strip()):
+                place = _place(table, (cells == cell).idxmax())
+                raise ValueError(f"{place} ('{cell}') is not a sample. Remove it.")
+        frame[k] = _typed(cells, table, layout)
+    codes = [number(mark) for mark in layout.missing or () if is_number(mark)]
+    if _is_plink(table):  # whose phenotype is -9 if unknown, or 0 beside controls and cases
+        values = frame[_PLINK.index("PHENOTYPE")]
+        cases = values.dropna().isin([-9, 0, 1, 2]).all() and (values == 2).any()
+        frame[values.name] = values.mask(values.isin([-9, 0] if cases else [-9]))
+    if codes or np.isinf(frame.select_dtypes("floating").to_numpy()).any():
+        frame = frame.mask(frame.isin([*codes, np.inf, -np.inf]))
+    return frame
+
+
+def _notes(table: Table, reasons: dict[int, str], rows: Any, levels: Levels) -> tuple[str, ...]:
+    notes = []
+    for reason in filter(None, dict.fromkeys(reasons.values())):
+        names = [_title(table, k) for k in reasons if reasons[k] == reason]
+        notes.append(f"left out {listing(names)}: {'each' if names[1:] else 'it'} {reason}")
+    if gone := [_place(table, row) for row in table.frame.index.difference(rows)]:
+        notes.append(
+            f"left out {len(gone):,} incomplete row{'s' * (len(gone) > 1)}: {listing(gone)}"
+        )
+    coded = [
+        f"coded    {_name(table, k)} as indicators of {listing(others)}, against {first}"
+        for k, (first, *others) in levels.items()
+    ]
+    more = [f"coded    {len(coded) - _LISTED:,} more columns likewise"] * (len(coded) > _LISTED)
+    return (*notes, *coded[:_LISTED], *more)
+
+
+def _coded(table: Table, frame: Any, levels: Levels) -> tuple[NDArray[Any], list[str]]:
+    """Put in the place of each column of words an indicator for each level but the first."""
+    sources = [(k, level) for k in frame for level in (levels[k][1:] if k in levels else [""])]
+    names = [f"{_name(table, k)}_{level}" if level else _name(table, k) for k, level in sources]
+    if not levels:
+        return np.ascontiguousarray(frame), names
+    check_room(8 * len(frame) * len(sources), "with its indicator columns, it needs")
+    blocks = []
+    for k, column in frame.items():
+        if k in levels:
+            codes, _ = column.factorize(sort=True)
+            blocks.append(codes[:, None] == np.arange(1, len(levels[k])))
+        else:
+            blocks.append(column.to_numpy())
+    return np.column_stack(blocks).astype(float, copy=False), names
+
+
+def _candidates(table: Table, frame: Any, layout: Layout, *, image: bool) -> dict[int, str]:
+    """Return the columns that are neither dropped nor the labels, each with any reason to omit it."""
+    dropped = {table.position("drop", column) for column in layout.drop or ()}
+    wanted = {table.position("keep", column) for column in layout.keep or ()}
+    if both := wanted & dropped:
+        raise ValueError(f"column {min(both)} is in both 'drop' and 'keep'. Remove it from one.")
+    dropped.update(_label_column(table, layout))
+    reasons = {k: "" for k in frame if k not in dropped}
+    if layout.drop == () or layout.square or image or len(frame) < 2:
+        return reasons
+    if _is_plink(table):
+        plink = dict.fromkeys(range(_PLINK.index("SEX")), "is an identifier")
+        reasons |= {k: reason for k, reason in plink.items() if k in reasons and k not in wanted}
+    return reasons | identifiers(table, frame.drop(columns=dropped) if dropped else frame, layout)
+
+
+def _complete(table: Table, gaps: Any, labelled: Any, layout: Layout) -> NDArray[np.bool_]:
+    """Mark the rows that have a label and no gap, of which there must be some."""
+    complete = labelled & ~gaps.to_numpy().any(axis=1)
+    if complete.sum() < 2 <= labelled.sum():
+        worst = gaps.sum().idxmax()
+        raise ValueError(
+            f"only {complete.sum()} of its {len(gaps):,} rows are complete. The most gaps are in "
+            f"{table.describe(worst)}: fill them, or write {layout.advice('drop', [worst])}."
+        )
+    return complete
+
+
+def samples(table: Table, layout: Layout, *, image: bool = False) -> Samples:
+    """Choose the features, the labels and the complete rows. An `image` has no identifiers."""
+    label = _label_column(table, layout)
+    frame = _cleaned(table, layout)
+    reasons = _candidates(table, frame, layout, image=image)
+    columns = [k for k in reasons if not reasons[k]]
+    text = set(frame.select_dtypes(exclude="number"))
+    for k in sorted(text & {*columns, *label}):
+        _check_words(frame[k], table, layout)
+    gaps = frame.isna()
+    if layout.matrix:
+        for row, place in np.argwhere((gaps | frame.columns.isin(text))[columns])[:1]:
+            raise _bad_cell(table, frame.index[row], columns[place], layout)
+    labelled = ~gaps[label].to_numpy(bool).any(axis=1)
+    if label and not labelled.any():
+        raise ValueError("no row has a label. Choose another column.")
+
+    shares = gaps.to_numpy().mean(axis=0, where=labelled[:, None])
+    for k in set(columns) - {table.position("keep", column) for column in layout.keep or ()}:
+        if shares[k] > _MOST_GAPS:
+            reasons[k] = "is empty" if shares[k] == 1 else "is missing in most rows"
+        elif k in text:
+            reasons[k] = _useless(frame[k])
+    columns = [k for k in columns if not reasons[k]]
+    complete = _complete(table, gaps[columns], labelled, layout)
+    frame = frame if complete.all() else frame[complete]
+    levels = {k: sorted(frame[k].unique()) for k in columns if k in text}
+    reasons |= {k: "holds one word" for k in levels if len(levels[k]) < 2}
+    levels = {k: levels[k] for k in levels if not reasons[k]}
+    notes = _notes(table, reasons, frame.index, levels)
+    if not (columns := [k for k in columns if not reasons[k]]):
+        raise ValueError(f"has no columns left to use as inputs{''.join(f'; {n}' for n in notes)}.")
+
+    inputs, names = _coded(table, frame[columns], levels)
+    if not label:
+        return Samples(inputs, names, notes)
+    labels = frame[label[0]].to_numpy(str if label[0] in text else float)
+    return Samples(inputs, names, notes, labels, _title(table, label[0]))
