@@ -14,9 +14,10 @@ import numpy as np
 from spinodal.core.jit import Array
 from spinodal.glm.factors import LabelFactor, WeightFactor
 from spinodal.glm.instance import Instance
-from spinodal.glm.iteration import Amp, Data, SideInformation, State, mean_square
+from spinodal.glm.iteration import Amp, Data, SideInformation, State
 from spinodal.glm.learning import Learning
 from spinodal.glm.mirror import is_sign_symmetric
+from spinodal.glm.resolution import mean_square
 from spinodal.inference.damping import Ending
 from spinodal.models.channels.channel import Channel
 from spinodal.models.priors.prior import Prior
@@ -33,7 +34,7 @@ class Solution:
     mse_trace: Array
     """The true mean square error at the start and after each iteration."""
     residual: float
-    """Mean square of the last step without its damping, relative to the prior's variance."""
+    """Mean square of the last step without its damping, relative to the unit of `glm.resolution`."""
     damping: float
     status: Ending | Literal["mirrored"]
     """`mirrored` means that AMP converged, but nearer to -w than to w."""
@@ -65,7 +66,7 @@ def solve(
     """Iterate until the estimate and its variance stop moving.
 
     Where the labels all but hide the sign, a second run starts from the mirror image of the first
-    one's end, with the iterations that are left. If its evidence is the greater, the trace goes on.
+    one's end. If its evidence is the greater, the trace goes on.
 
     Parameters
     ----------
@@ -95,7 +96,9 @@ def solve(
     prior, channel = prior or instance.prior, channel or instance.channel
     weights = WeightFactor(prior, Learning.of(prior, learn_prior, math.sqrt(prior.scales()[1])))
     output = LabelFactor(channel, Learning.of(channel, learn_channel))
-    amp = Amp(data, weights, output, side=side, tolerance=tolerance)
+    matched = (prior, channel) == (instance.prior, instance.channel)
+    matched = matched and not (learn_prior or learn_channel)
+    amp = Amp(data, weights, output, side=side, tolerance=tolerance, matched=matched)
     return scored(amp, instance, max_iter, damping)
 
 

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from spinodal.core.jit import Array
 from spinodal.core.seeds import generator
+from spinodal.glm.precision import matrix_class
 from spinodal.models.channels.channel import Channel
-from spinodal.models.matrices import MATRICES, Matrix, Storage
+from spinodal.models.matrices import Matrix, Storage
 from spinodal.models.priors.prior import Prior
 
 
@@ -29,7 +30,8 @@ class Instance:
         """
         identity = ("glm", prior, channel, n, p, seed)
         rng, matrix_rng = generator(*identity).spawn(2)
-        teacher, matrix = prior.sample(rng, p), MATRICES[storage](matrix_rng, n, p)
+        teacher = prior.sample(rng, p)
+        matrix = matrix_class(storage, prior, channel)(matrix_rng, n, p)
         noise = rng.standard_normal(p)
         return cls(
             prior, channel, teacher, matrix, channel.sample(rng, matrix.forward(teacher)), noise

@@ -5,35 +5,36 @@ With the estimate a, its variance V, and g from the step before (Barbier et al.,
     omega = F a - V g        g = d ln Z_out / d omega        A = -sum(dg / domega) / p
     B = F^T g + A a          a, V = mean and variance of the prior tilted by exp(B w - A w^2 / 2)
 
-If the channel is even or nearly so, AMP falls towards w or -w by chance. Unless that is an exact symmetry,
-the evidence chooses between them.
+Its floors and tolerances are those of `glm.resolution`, and `glm.either_sign` chooses between w and -w.
 """
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from spinodal.core.jit import Array
+from spinodal.glm.consistency import UNSETTLED, norm_agrees, residuals_agree
+from spinodal.glm.either_sign import Mirrorable, drive_either_sign
 from spinodal.glm.factors import LabelFactor, WeightFactor
-from spinodal.glm.mirror import is_nearly_even, is_sign_symmetric, label_log_odds, prior_log_odds
+from spinodal.glm.mirror import is_ambiguous, is_sign_symmetric, label_log_odds, prior_log_odds
 from spinodal.glm.output_step import output_step
+from spinodal.glm.precision import is_single
+from spinodal.glm.resolution import DOUBLE_ROUNDING, SINGLE_ROUNDING, Yardstick, mean_square
 from spinodal.glm.state_evolution import zero_overlap_is_fixed
-from spinodal.inference.iteration import Iteration, Run, Step, drive
+from spinodal.inference.iteration import Run, Step
 from spinodal.models.channels.channel import Channel
 from spinodal.models.matrices import Matrix
 from spinodal.models.priors.prior import Prior
 
-_FINEST = 1e-11  # of the prior's variance: about what float32 products resolve
+_FINEST = 1e-11  # of the unit: about what float32 products resolve
 # So faint a start spends its first steps in the linear regime, where AMP is a power iteration. It
 # leaves that regime along the leading eigenvector: a spectral start at no extra cost.
-_FAINT = 1e-4
+FAINT = 1e-4
 _SAMPLE = 2000  # rows or weights that are enough to estimate a derivative
-_WEIGH_EVERY = 8  # iterations between comparisons of a state with its mirror image
-_DECISIVE = 10.0  # log-odds that the right sign gives to the wrong one with a chance below exp(-10)
+_BLOWN_UP = 1e4  # a squared step or a variance, relative to a plausible estimate
 
 
 class Data(NamedTuple):
@@ -66,15 +67,11 @@ class State:
     """A - sum(g^2) / p, for as long as V overreacts to it."""
     cavity: tuple[Array, float]
     """The omega and V of the step that led here."""
-    jumped: bool = False
-    """Whether the run has already jumped to its mirror image."""
+    unit: float
+    """The mean square that floors and steps are measured against."""
 
 
-def mean_square(vector: Array) -> float:
-    return float((vector.conj() @ vector).real) / vector.size
-
-
-class Amp(Iteration[State]):
+class Amp(Mirrorable[State]):
     """AMP on one set of data.
 
     Parameters
@@ -85,7 +82,9 @@ class Amp(Iteration[State]):
     side
         The observation that an informed start is made from.
     tolerance
-        The residual at which it stops, relative to the prior's variance.
+        The residual at which it stops, relative to the unit of `glm.resolution`.
+    matched
+        Whether the data came from the student's own model. Its end is then checked against that.
 
     Examples
     --------
@@ -108,6 +107,7 @@ class Amp(Iteration[State]):
         *,
         side: SideInformation | None = None,
         tolerance: float = 1e-10,
+        matched: bool = False,
     ) -> None:
         self.data = data
         self.weights = prior if isinstance(prior, WeightFactor) else WeightFactor(prior)
@@ -116,11 +116,11 @@ class Amp(Iteration[State]):
         self.side, self.tolerance, p = side, tolerance, data.matrix.shape[1]
         mean, self._spread = self.weights.moments()
         self.symmetric = is_sign_symmetric(prior, channel)
-        self.ambiguous = not self.symmetric and is_nearly_even(channel, mean**2 + self._spread)
-        # Discrete weights always keep the variance of about one weight, or AMP can freeze a few short.
-        finest = prior.scales()[0] * (self._spread / prior.moments()[1])
-        self._floor = _FINEST * self._spread if prior.continuous_fraction() else finest / (4 * p)
-        faint = _FAINT * self._spread / p
+        self.ambiguous = is_ambiguous(prior, channel, mean**2 + self._spread)
+        self.matched = matched
+        self._yardstick = Yardstick(self.weights, self.output, data.labels, p)
+        self._rounding = SINGLE_ROUNDING if is_single(data.matrix) else DOUBLE_ROUNDING
+        faint = FAINT * self._spread / p
         needed = side is None and (
             (self.ambiguous and mean**2 < faint)
             or zero_overlap_is_fixed(cast(Prior, self.weights), channel)  # it reads the moments
@@ -144,13 +144,18 @@ class Amp(Iteration[State]):
         memory: Array,
         excess: float | None,
         cavity: tuple[Array, float],
-        jumped: bool = False,
     ) -> State:
         _, estimate, variances = weights.posterior(precision, field)
         variance = float(variances.mean())
+        unit = self._yardstick.unit(estimate, variance)
         return State(
-            precision, field, weights, output, estimate, variance, memory, excess, cavity, jumped
+            precision, field, weights, output, estimate, variance, memory, excess, cavity, unit
         )
+
+    def _floor(self, state: State, *, final: bool = False) -> float:
+        """Return the variance that is added to V, so that exact labels can be taken."""
+        least = self._yardstick.floor(_FINEST * state.unit, state.variance)
+        return least if final else self._yardstick.one_weight or least
 
     def _overshoot(self, state: State, omega: Array) -> float:
         """Measure how strongly an error in A comes back through V with the opposite sign.
@@ -174,13 +179,14 @@ class Amp(Iteration[State]):
         return float(np.mean(before - after)) / (1e-5 * variance) if shift > 0 else 0.0
 
     def _advance(self, state: State, keep: float) -> State:
+        floored = state.variance + self._floor(state)
         omega, g, back, curvature = output_step(
             state.output.channel,
             *self.data,
             state.estimate,
-            state.variance + self._floor,
+            floored,
             # The floor is for the channel alone: a saturated estimate has no reaction to cancel.
-            state.memory * (state.variance / (state.variance + self._floor)),
+            state.memory * (state.variance / floored),
         )
         precision, field, excess = curvature, back + curvature * state.estimate, None
         if state.excess is not None and (gain := self._overshoot(state, omega)) > 0:
@@ -194,57 +200,85 @@ class Amp(Iteration[State]):
             field += keep * (state.field - field)
             g += keep * (state.memory - g)
         weights = state.weights.learnt(precision, field, keep)
-        output = state.output.learnt(self.data.labels, omega, state.variance + self._floor, keep)
+        output = state.output.learnt(self.data.labels, omega, floored, keep)
         cavity = omega, state.variance
-        return self._state(precision, field, weights, output, g, excess, cavity, state.jumped)
+        return self._state(precision, field, weights, output, g, excess, cavity)
+
+    def _noise(self, state: State) -> float:
+        """Return sum(g^2) / p, the variance of the noise in B."""
+        return state.memory.size / state.field.size * mean_square(state.memory)
 
     def _contradicted(self, state: State) -> bool:
         """Say whether A is nowhere near sum(g^2) / p, which it equals while AMP's variance is right."""
-        noise = state.memory.size / state.field.size * mean_square(state.memory)
-        precision, spread = state.precision, self._spread
-        return noise > 1e5 * (abs(precision) + 1 / spread) or precision < -1e3 / spread
+        if state.precision < -1e3 / state.unit:
+            return True
+        # With more labels than weights, a student who wrongly takes them for exact has least squares.
+        overdetermined = state.memory.size > state.field.size and not self.matched
+        unfolded = self._yardstick.exact_fraction == 1 and not (self.ambiguous or self.symmetric)
+        if overdetermined and unfolded:
+            return False
+        believed = (abs(state.precision) + 1 / self._spread) * self._yardstick.reach / self._spread
+        return self._noise(state) > 1e5 * believed
+
+    def _resolved(self, state: State, change: float) -> bool:
+        """Say whether a step is small beside the error: the believed one, or what the noise makes."""
+        error = state.variance * max(1.0, state.variance * self._noise(state))
+        beyond_rounding = change - self._rounding * mean_square(state.estimate)
+        return self._yardstick.resolves(beyond_rounding, error, self.tolerance)
 
     def step(self, state: State, keep: float) -> Step[State] | None:
-        spread = self._spread
         with np.errstate(all="ignore"):
             new = self._advance(state, keep)
             change = mean_square(new.estimate - state.estimate)
         # Besides running away, AMP can collapse: certain of an estimate that the labels contradict.
-        collapsed = change < self.tolerance * spread and self._contradicted(new)
-        if collapsed or not (change < 1e4 * spread and 0 <= new.variance < 1e4 * spread):
+        limit = _BLOWN_UP * self._yardstick.reach
+        if not (change < limit and 0 <= new.variance < limit):
             return None
-        drift = (new.variance - state.variance) ** 2 / spread
+        small = change < self.tolerance * new.unit
+        if small and self._contradicted(new):
+            return None
+        drift = (new.variance - state.variance) ** 2 / new.unit
         # A faint estimate makes small steps even while it grows, so judge those by its own size.
-        size = mean_square(new.estimate) if self._faint or self.ambiguous else spread
+        size = mean_square(new.estimate) if self._faint or self.ambiguous else new.unit
         settled = change <= 1e3 * self.tolerance * size or size < 1e-4 * self._faint
         settled = settled and new.weights.settled and new.output.settled
-        return Step(new, change, (change + drift) / spread, settled)
+        settled = settled and small and self._resolved(new, change / (1 - keep) ** 2)
+        return Step(new, change, (change + drift) / new.unit, settled)
 
-    def mirror(self, state: State, *, jumped: bool = False) -> State:
-        """Return the state with w -> -w."""
-        field, memory, (omega, variance) = -state.field, -state.memory, state.cavity
-        model, cavity = (state.weights, state.output), (-omega, variance)
-        return self._state(state.precision, field, *model, memory, state.excess, cavity, jumped)
-
-    def log_odds(self, state: State, floor: float) -> float:
-        """Return ln of the evidence for the mirror image of a state over that for the state."""
+    def mirror(self, state: State) -> State:
         omega, variance = state.cavity
+        return self._state(
+            state.precision,
+            -state.field,
+            state.weights,
+            state.output,
+            -state.memory,
+            state.excess,
+            (-omega, variance),
+        )
+
+    def _weight_log_odds(self, state: State) -> float:
+        odds = prior_log_odds(state.weights, state.precision, state.field)
+        return odds - 2 * float(self.side.field @ state.estimate) if self.side else odds
+
+    def log_odds(self, state: State, *, final: bool) -> float:
+        omega, variance = state.cavity
+        variance += self._floor(state, final=final)
         with np.errstate(all="ignore"):
-            odds = prior_log_odds(state.weights, state.precision, state.field)
-            odds += label_log_odds(state.output.channel, self.data.labels, omega, variance + floor)
-        if self.side:
-            odds -= 2 * float(self.side.field @ state.estimate)
-        return odds
+            odds = label_log_odds(state.output.channel, self.data.labels, omega, variance)
+            return odds + self._weight_log_odds(state)
 
-    def mirror_exceeds(self, state: State, iteration: int, log_odds: float) -> bool:
-        """Say whether a comparison is due, and gives the mirror image more than these log-odds."""
-        due = self.ambiguous and not state.jumped and iteration % _WEIGH_EVERY == 0
-        return due and self.log_odds(state, self._floor) > log_odds
+    def _norm_agrees(self, state: State) -> bool:
+        return norm_agrees(state.weights.prior, state.estimate, state.variance)
 
-    def redirect(self, state: State, iteration: int) -> State:
-        """Jump to the mirror image, once, when the odds on it become decisive."""
-        jump = self.mirror_exceeds(state, iteration, _DECISIVE)
-        return self.mirror(state, jumped=True) if jump else state
+    def consistent(self, state: State) -> bool:
+        if not self.matched:  # another model's residuals need not be what it believes
+            return True
+        omega, variance = state.cavity
+        variance += self._floor(state) + self._rounding * mean_square(state.estimate)
+        variance += self._yardstick.may_vanish * UNSETTLED * self.tolerance * state.unit
+        fits = residuals_agree(state.output, self.data.labels, omega, variance)
+        return fits and self._norm_agrees(state)
 
     def solve(
         self,
@@ -253,38 +287,12 @@ class Amp(Iteration[State]):
         damping: float | None = None,
         observe: Callable[[State], Any] = lambda state: None,
     ) -> Run[State]:
-        """Iterate, and where the sign is ambiguous go on from the mirror image of the end.
-
-        The run with the greater evidence is returned. Half the difference of their log-odds estimates
-        that of their Bethe free entropies, as the trapezoid rule does. Unlike those, it doesn't hang
-        on how far a vanishing V has fallen.
-        """
-        run = partial(drive, tolerance=self.tolerance, damping=damping, observe=observe)
-        first: Run[State] = run(self, start, max_iter=max_iter)
-        if not (self.ambiguous and first.status == "ok" and first.iterations < max_iter):
-            return first
-        # The floor of discrete weights would blur the few labels that a wrong sign contradicts.
-        floor = _FINEST * self._spread
-        odds = self.log_odds(first.state, floor)
-        rival = _MirrorRun(self, max(odds, _DECISIVE))
-        second = run(rival, self.mirror(first.state), max_iter=max_iter - first.iterations)
-        if second.status == "out_of_memory":  # the sign is left undecided
-            return replace(first, status=second.status)
-        opposed = second.state.estimate @ first.state.estimate < 0
-        if opposed and second.status != "diverged" and self.log_odds(second.state, floor) < odds:
-            return replace(second, trace=first.trace + second.trace[1:])
-        return first
-
-
-@dataclass(frozen=True)
-class _MirrorRun(Iteration[State]):
-    """AMP from the mirror image of a run's end. In place of jumping back, it gives up."""
-
-    amp: Amp
-    abandon_at: float
-
-    def step(self, state: State, keep: float) -> Step[State] | None:
-        return self.amp.step(state, keep)
-
-    def redirect(self, state: State, iteration: int) -> State | None:
-        return None if self.amp.mirror_exceeds(state, iteration, self.abandon_at) else state
+        """Iterate, and where the sign is ambiguous keep the end with the greater evidence."""
+        return drive_either_sign(
+            self,
+            start,
+            max_iter=max_iter,
+            tolerance=self.tolerance,
+            damping=damping,
+            observe=observe,
+        )

@@ -9,8 +9,9 @@ from spinodal.glm.amp import Solution, scored
 from spinodal.glm.instance import Instance
 from spinodal.glm.iteration import Data, SideInformation
 from spinodal.glm.layered_iteration import LayeredAmp
+from spinodal.glm.precision import matrix_class
 from spinodal.models.channels.channel import Channel
-from spinodal.models.matrices import MATRICES, Matrix, Storage
+from spinodal.models.matrices import Matrix, Storage
 from spinodal.models.priors.generative import Generative
 
 
@@ -28,7 +29,9 @@ def draw_layered(
     """Draw the instance that the model, the sizes and the seed name. Both matrices are stored alike."""
     rng, matrix_rng, layer_rng = generator("layered glm", prior, channel, n, p, seed).spawn(3)
     d = prior.latent_size(p)
-    matrix, layer = MATRICES[storage](matrix_rng, n, p), MATRICES[storage](layer_rng, p, d)
+    form = matrix_class(storage, prior, channel)
+    matrix = form(matrix_rng, n, p)
+    layer = form(layer_rng, p, d)
     latent, noise, latent_noise = prior.inner.sample(rng, d), *map(rng.standard_normal, (p, d))
     teacher = prior.layer.apply(layer.forward(latent))
     labels = channel.sample(rng, matrix.forward(teacher))

@@ -3,18 +3,24 @@
 import numpy as np
 
 from spinodal.core.jit import Array
-from spinodal.glm.state_evolution import zero_overlap_is_fixed
+from spinodal.glm.state_evolution import vanished_error, zero_overlap_is_fixed
 from spinodal.models.channels.channel import Channel
 from spinodal.models.priors.generative import Generative
 
 
 def layered_trajectory(
-    prior: Generative, channel: Channel, alpha: float, steps: int, latent_snr: float = 0.0
+    prior: Generative,
+    channel: Channel,
+    alpha: float,
+    steps: int,
+    latent_snr: float = 0.0,
+    known: float = 0.0,
 ) -> Array:
     """Return the rows overlap and mean square error of the weights, at the start and after each step.
 
     The labels give the weights a new snr, with which the layer gives the latent variables theirs. The
-    start observes those at `latent_snr`. If nothing would move, it has a relative overlap of 1e-8.
+    start observes those at `latent_snr`. It also explains the share `known` of the weights' variance,
+    or 1e-8 if nothing would move.
 
     Examples
     --------
@@ -30,10 +36,13 @@ def layered_trajectory(
         latent = prior.fixed_points.latent_state(np.array([latent_snr]))[:2]
     overlap, mse = layer.moments(*latent[:, 0])
     if not latent_snr and zero_overlap_is_fixed(prior, channel):
-        overlap, mse = overlap + 1e-8 * spread, mse - 1e-8 * spread
+        known = known or 1e-8
+    overlap += known * spread
+    mse -= known * spread
+    vanished = vanished_error(prior, channel)
     for step in range(steps + 1):
         path[:, step:] = [[overlap], [mse]]
-        if mse < 1e-28 * spread:  # recovered: further steps would only underflow
+        if mse < vanished:
             path[:, step + 1 :] = [[rho], [0.0]]
             break
         before = np.array([snr[0], latent_snr])

@@ -16,14 +16,16 @@ from typing import NamedTuple, Self, cast
 import numpy as np
 
 from spinodal.core.jit import Array
+from spinodal.glm.consistency import norm_agrees
 from spinodal.glm.factors import WeightFactor
 from spinodal.glm.iteration import Amp, Data, SideInformation, State
-from spinodal.glm.mirror import label_log_odds, prior_log_odds
+from spinodal.glm.mirror import prior_log_odds
 from spinodal.models.channels.channel import Channel
 from spinodal.models.matrices import Matrix
 from spinodal.models.priors.generative import Generative
 
 _FINEST = 1e-11  # of the inner prior's variance: about what float32 products resolve
+_UNFELT = 1e-3  # that floor, relative to the error 1 / A of a weight's cavity field
 
 
 class Latent(NamedTuple):
@@ -55,7 +57,10 @@ class LayerFactor(WeightFactor):
     latent: Latent
 
     def _tilted(self, precision: float | Array, field: Array, floor: float = 0.0) -> Array:
-        variance = self.latent.variance + floor + _FINEST * self.prior.inner.moments()[1]
+        least = _FINEST * self.prior.inner.moments()[1]
+        if precision > 0:  # it must stay below the noise with which the layer is seen
+            least *= min(1.0, _UNFELT / (_FINEST * float(precision) * self.prior.second_moment()))
+        variance = self.latent.variance + floor + least
         omega = self.latent.omega[: field.size]  # AMP probes its slopes on the first weights
         return self.prior.layer.posterior(omega, variance, float(precision), field)
 
@@ -100,6 +105,8 @@ class LayeredAmp(Amp):
         The observation of the latent variables that an informed start is made from.
     """
 
+    weigh_every = 1  # with few latent variables, a wrong sign locks in within a few steps
+
     def __init__(
         self,
         data: Data,
@@ -114,28 +121,25 @@ class LayeredAmp(Amp):
         self._latent_side = side or SideInformation(0.0, np.zeros(d))
         latent = Latent.of(prior, layer, *self._latent_side, np.zeros(p))
         weights = LayerFactor(prior=prior, matrix=layer, latent=latent)
-        super().__init__(data, weights, channel, tolerance=tolerance)
+        super().__init__(data, weights, channel, tolerance=tolerance, matched=True)
         self.ambiguous &= prior.layer.odd  # or else -w is no output of the layer
 
     def _contradicted(self, state: State) -> bool:
         """Judge more strictly than for any student, as this one has the teacher's model."""
-        noise = float(state.memory @ state.memory) / state.field.size
-        return noise > 100 * (abs(state.precision) + 1 / self._spread) or super()._contradicted(
-            state
-        )
+        believed = abs(state.precision) + 1 / self._spread
+        return self._noise(state) > 100 * believed or super()._contradicted(state)
 
-    def mirror_exceeds(self, state: State, iteration: int, log_odds: float) -> bool:
-        """Compare at every step: with few latent variables, a wrong sign locks in within a few."""
-        return super().mirror_exceeds(state, 0, log_odds)
+    def mirror(self, state: State) -> State:
+        return super().mirror(replace(state, weights=_factor(state).mirrored()))
 
-    def mirror(self, state: State, *, jumped: bool = False) -> State:
-        return super().mirror(replace(state, weights=_factor(state).mirrored()), jumped=jumped)
-
-    def log_odds(self, state: State, floor: float) -> float:
+    def _weight_log_odds(self, state: State) -> float:
         """An odd layer treats x and -x alike, so only the inner prior and the labels choose."""
-        factor, (omega, variance) = _factor(state), state.cavity
+        factor = _factor(state)
         latent = factor.latent
-        with np.errstate(all="ignore"):
-            odds = prior_log_odds(factor.prior.inner, latent.precision, latent.field)
-            odds += label_log_odds(state.output.channel, self.data.labels, omega, variance + floor)
+        odds = prior_log_odds(factor.prior.inner, latent.precision, latent.field)
         return odds - 2 * float(self._latent_side.field @ latent.estimate)
+
+    def _norm_agrees(self, state: State) -> bool:
+        """It is the latent variables that are independent."""
+        factor = _factor(state)
+        return norm_agrees(factor.prior.inner, factor.latent.estimate, factor.latent.variance)

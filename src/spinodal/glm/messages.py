@@ -11,9 +11,15 @@ import numpy as np
 
 from spinodal.core.jit import Array
 from spinodal.glm.factors import LabelFactor, WeightFactor
+from spinodal.glm.resolution import mean_square
 from spinodal.inference.iteration import Step
 
 _LEAST = 0.1  # precision of a weight's message, over the prior's: more would understate variances
+_UNFELT = 1e-3  # the most that a floor may be, relative to the variance of the cavity
+_LEEWAY = (
+    10.0  # by which the prior's second moment may exceed the posterior's, and still be the unit
+)
+_ROUNDING = 1e-13  # of the cavity's precision: a difference below it has no digits
 FINEST = 1e-10
 """The least variance, relative to the prior's. It lets labels be noiseless, and weights discrete."""
 
@@ -29,8 +35,9 @@ def weight_message(
     estimate: Array, variance: Any, precision: Any, field: Array, second_moment: Any
 ) -> Message:
     """Divide the weights' posterior by their cavity (A, B)."""
-    own = 1 / (variance + FINEST * second_moment) - precision
-    own = np.maximum(own, _LEAST / second_moment)
+    floor = FINEST * second_moment / np.maximum(FINEST * second_moment * precision / _UNFELT, 1.0)
+    own = (1 - precision * variance) / (variance + floor)
+    own = np.maximum(own, np.maximum(_LEAST / second_moment, _ROUNDING * precision))
     return Message(own, estimate + (precision * estimate - field) / own)
 
 
@@ -80,14 +87,19 @@ class Posterior:
 P = TypeVar("P", bound=Posterior)
 
 
-def judged(old: P, new: P, least_damping: float) -> Step[P] | None:
-    """Measure a step in units of the posterior variance, or return None if it blew up."""
+def judged(old: P, new: P, least_damping: float, reach: float = 0.0) -> Step[P] | None:
+    """Measure a step in units of the posterior variance, or return None if it blew up.
+
+    `reach` is the mean square of a plausible estimate, if the labels ask for more than the prior's.
+    """
     move = new.estimate - old.estimate
     change = float(np.vdot(move, move).real) / move.size
     mean, spread = new.weights.moments()
     before, after = float(old.variances.mean()), float(new.variances.mean())
-    if not (change < 1e8 * (mean**2 + spread) and np.isfinite(after)):
+    if not (change < 1e8 * max(mean**2 + spread, reach) and np.isfinite(after)):
         return None
-    unit = after + 1e2 * FINEST * (mean**2 + spread)
+    # A flat prior is no measure of the estimate.
+    size = min(mean**2 + spread, _LEEWAY * (mean_square(new.estimate) + after)) or spread
+    unit = after + 1e2 * FINEST * size
     residual = (change / unit + ((after - before) / unit) ** 2) / (1 - least_damping) ** 2
     return Step(new, change, residual, new.weights.settled and new.output.settled)

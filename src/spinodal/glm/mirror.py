@@ -12,6 +12,7 @@ from spinodal.models.channels.channel import Channel
 from spinodal.models.priors.prior import Prior
 
 _PROBES = 512
+_SHARPEST = 1e9  # A E w^2 at which a difference of ln Z, itself about A w^2 / 2, keeps its digits
 _MONOTONE = 0.2  # half the least cosine that the built-in monotone channels have
 
 
@@ -39,11 +40,22 @@ def is_nearly_even(channel: Channel, second_moment: float) -> bool:
     omega, rest = math.sqrt(half) * rng.standard_normal((2, _PROBES))
     labels = channel.sample(rng, omega + rest)
     (_, g, _), (_, mirrored, _) = (channel.posterior(labels, at, half) for at in (omega, -omega))
-    return bool(g @ mirrored < _MONOTONE * np.linalg.norm(g) * np.linalg.norm(mirrored))
+    return bool(
+        np.vdot(g, mirrored).real < _MONOTONE * np.linalg.norm(g) * np.linalg.norm(mirrored)
+    )
+
+
+def is_ambiguous(prior: Prior, channel: Channel, second_moment: float) -> bool:
+    """Say whether -w attracts message passing, though the model tells it from w."""
+    return not is_sign_symmetric(prior, channel) and is_nearly_even(channel, second_moment)
 
 
 def prior_log_odds(prior: Prior | WeightFactor, precision: float, field: Array) -> float:
     """Return ln of the evidence of the weights' cavity fields -B over that of B."""
+    mean, variance = prior.moments()
+    blur = max(precision * (mean**2 + variance) / _SHARPEST, 1.0)
+    precision /= blur
+    field = field / blur
     (mirrored, _, _), (own, _, _) = (prior.posterior(precision, at) for at in (-field, field))
     return float(np.sum(mirrored - own))
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from spinodal.core.jit import Array, jit
+from spinodal.glm.precision import is_single
 from spinodal.models.channels.channel import Channel, Local
 from spinodal.models.channels.scores import scores
 from spinodal.models.matrices import DenseMatrix, Matrix, Single
@@ -59,7 +60,7 @@ def output_step(
         omega = matrix.forward(estimate) - variance * memory
         _, g, slope = channel.posterior(labels, omega, variance)
         return omega, g, matrix.backward(g), -float(slope.sum()) / estimate.size
-    if isinstance(matrix, DenseMatrix):
+    if isinstance(matrix, DenseMatrix) and is_single(matrix):
         single, local = estimate.astype(np.float32), channel.local()
 
         def block(at: slice) -> tuple[Array, Array, Single, float]:

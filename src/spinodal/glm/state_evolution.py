@@ -48,6 +48,12 @@ def zero_overlap_is_fixed(prior: Prior, channel: Channel) -> bool:
     return _gain(channel, rho, 0.0) < 1e-22 and carries_information(channel, rho)
 
 
+def vanished_error(prior: Prior, channel: Channel) -> float:
+    """Return the error below which recovery is perfect, so that further steps would only underflow."""
+    noisy = prior.continuous_fraction() and not channel.exact_fraction(prior.second_moment())
+    return (1e-60 if noisy and not prior.locks() else 1e-28) * prior.moments()[1]
+
+
 def trajectory(prior: Prior, channel: Channel, alpha: float, steps: int, snr: float = 0.0) -> Array:
     """Return the rows overlap and mean square error, at the start and after each step.
 
@@ -65,10 +71,11 @@ def trajectory(prior: Prior, channel: Channel, alpha: float, steps: int, snr: fl
     if snr == 0 and zero_overlap_is_fixed(prior, channel):
         snr = 1e-8 / variance
     path = np.empty((2, steps + 1))
+    vanished = vanished_error(prior, channel)
     for step in range(steps + 1):
         overlap, mse, _ = prior.averages_at(snr) if snr > 0 else (mean**2, variance, 0.0)
         path[:, step:] = [[overlap], [mse]]
-        if mse < 1e-28 * variance:  # recovered: further steps would only underflow
+        if mse < vanished:
             path[:, step + 1 :] = [[mean**2 + variance], [0.0]]
             break
         previous, snr = snr, alpha * channel.averages_at(overlap, mse).gain

@@ -15,16 +15,18 @@ from spinodal.core.jit import Array
 from spinodal.core.seeds import generator
 from spinodal.glm.amp import Solution, is_mirrored
 from spinodal.glm.complex_field import NumberField, in_field
+from spinodal.glm.consistency import UNSETTLED, norm_agrees, residuals_agree
+from spinodal.glm.either_sign import drive_either_sign
 from spinodal.glm.factors import LabelFactor, WeightFactor
-from spinodal.glm.iteration import mean_square
 from spinodal.glm.learning import Learning
-from spinodal.glm.messages import FINEST, Message
+from spinodal.glm.messages import Message
 from spinodal.glm.mirror import is_nearly_even, is_sign_symmetric
 from spinodal.glm.operators import draw_operator
+from spinodal.glm.resolution import DOUBLE_ROUNDING, mean_square
 from spinodal.glm.spectral_theory import relative_power, squared_cosine
 from spinodal.glm.state_evolution import snr_for_error, zero_overlap_is_fixed
 from spinodal.glm.vamp import Operator, State, Vamp
-from spinodal.inference.iteration import Step, drive
+from spinodal.inference.iteration import Step
 from spinodal.models.channels.channel import Channel
 from spinodal.models.matrices import Storage
 from spinodal.models.priors.prior import Prior
@@ -128,13 +130,18 @@ class _Vamp(Vamp):
     the labels. With the teacher's model it is there already as p grows, and state evolution stays.
     """
 
-    tolerance, faint, fits_variance = 0.0, 0.0, False
+    tolerance = 0.0
+    faint = 0.0
+    """The mean square of a random start, where zero overlap is a fixed point."""
+    fits_variance = False
+    matched = False
+    """Whether the data came from the student's own model."""
 
     def _fitted(self, state: State) -> State:
         """Take one step of Fisher scoring in ln V."""
         omega, variance = state.cavity
         with np.errstate(all="ignore"):
-            g, slopes = state.output.scores(self.labels, omega, variance + FINEST * self._spread)
+            g, slopes = state.output.scores(self.labels, omega, variance + self._floor(state))
             scores = (np.abs(g) ** 2 + slopes) * variance * (1.0 if np.iscomplexobj(g) else 0.5)
             change = np.clip(scores.sum() / (scores @ scores + _TRUST), -1.0, 1.0)
         return replace(state, cavity=(omega, variance * math.exp(change)))
@@ -143,14 +150,31 @@ class _Vamp(Vamp):
         fitted = self._fitted(state) if self.fits_variance else state
         if (step := super().step(fitted, keep)) is None:
             return None
-        drift = float(step.state.variances.mean() - state.variances.mean()) ** 2 / self._spread
+        new = step.state
+        unit = self._unit(new)
+        variance = float(new.variances.mean())
+        drift = (variance - float(state.variances.mean())) ** 2 / unit
         # The estimate can stand still for a step while the fields move, as it does at zero overlap.
-        drift += (step.state.cavity[1] - state.cavity[1]) ** 2 / self._spread
+        drift += (new.cavity[1] - state.cavity[1]) ** 2 / unit
         # A faint estimate makes small steps even while it grows, so judge those by its own size.
-        size = mean_square(step.state.estimate) if self.faint else self._spread
-        settled = step.change <= 1e3 * self.tolerance * size or size < 1e-8 * self.faint
-        residual = (step.change + drift) / self._spread / (1 - self.least_damping) ** 2
-        return Step(step.state, step.change, residual, settled and step.settled)
+        size = mean_square(new.estimate)
+        settled = step.change <= 1e3 * self.tolerance * (size if self.faint else unit)
+        settled = (settled or size < 1e-8 * self.faint) and step.settled
+        slowed = (1 - self.least_damping) ** 2
+        beyond_rounding = step.change / slowed / (1 - keep) ** 2 - DOUBLE_ROUNDING * size
+        error = variance * max(new.misfit, 1.0)
+        settled = settled and self._yardstick.resolves(beyond_rounding, error, self.tolerance)
+        return Step(new, step.change, (step.change + drift) / unit / slowed, settled)
+
+    def consistent(self, state: State) -> bool:
+        if not self.matched:  # another model's residuals need not be what it believes
+            return True
+        omega, variance = (self._fitted(state) if self.fits_variance else state).cavity
+        variance += self._floor(state)
+        variance += self._yardstick.may_vanish * UNSETTLED * self.tolerance * self._unit(state)
+        if not residuals_agree(state.output, self.labels, omega, variance):
+            return False
+        return norm_agrees(state.weights.prior, state.estimate, float(state.variances.mean()))
 
 
 def solve_structured(
@@ -200,7 +224,10 @@ def solve_structured(
         LabelFactor(channel, Learning.of(channel, learn_channel)),
         _FOLDED_DAMPING if folded and not matched and damping is None else 0.0,
     )
-    vamp.tolerance, vamp.fits_variance, cosine = tolerance, folded and matched, math.nan
+    vamp.tolerance = tolerance
+    vamp.matched = matched
+    vamp.fits_variance = folded and matched
+    cosine = math.nan
     if folded or zero_overlap_is_fixed(prior, channel):
         vamp.faint = variance / teacher.size  # the overlap that a random direction has
     if start == "spectral":
@@ -220,8 +247,9 @@ def solve_structured(
     def error(state: State) -> float:
         return mean_square(aligned(state) - teacher)
 
-    limits = {"max_iter": max_iter, "tolerance": tolerance, "damping": damping}
-    run = drive(vamp, first, **limits, observe=error)  # type: ignore[arg-type]
+    run = drive_either_sign(
+        vamp, first, max_iter=max_iter, tolerance=tolerance, damping=damping, observe=error
+    )
     end, estimate = run.state, aligned(run.state)
     mirrored = not is_complex and is_mirrored(estimate, teacher, ambiguous=folded)
     solution = Solution(

@@ -11,7 +11,8 @@ The matrix enters through an `Operator`, so a fast transform can stand in for it
 ^T conjugates.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -25,6 +26,7 @@ from scipy.linalg import (
 )
 
 from spinodal.core.jit import Array
+from spinodal.glm.either_sign import Mirrorable
 from spinodal.glm.factors import LabelFactor, WeightFactor
 from spinodal.glm.messages import (
     FINEST,
@@ -35,7 +37,14 @@ from spinodal.glm.messages import (
     label_message,
     weight_message,
 )
-from spinodal.inference.iteration import Iteration, Step
+from spinodal.glm.mirror import is_ambiguous, label_log_odds, prior_log_odds
+from spinodal.glm.resolution import Yardstick, mean_square
+from spinodal.inference.iteration import Step
+
+_UNFELT = 1e-4  # the floor of the fields' variance, relative to the labels' noise s
+_ROUNDING = 1e-24  # the least floor, relative to the mean square of the estimate
+_FAR_MEAN = 1e4  # the most of a squared mean, in variances, that sets the floors of a message
+_SINGULAR = 1e-13  # an eigenvalue, relative to the largest, that rounding may have made
 
 
 class Operator(Protocol):
@@ -129,13 +138,18 @@ class State(Posterior):
     projected: Array
     """M b."""
     s: float
+    precision: float
+    field: Array
+    """The A and B that gave the estimate."""
+    misfit: float = 1.0
+    """E g^2 over -E dg / domega, which is 1 while the labels are as far off as the student believes."""
 
 
 def _damped(new: Array | float, old: Array | float, keep: float) -> Array:
     return np.add(new, keep * np.subtract(old, new)) if keep else np.asarray(new)
 
 
-class Vamp(Iteration[State]):
+class Vamp(Mirrorable[State]):
     """G-VAMP on one set of data.
 
     Parameters
@@ -164,13 +178,54 @@ class Vamp(Iteration[State]):
     ) -> None:
         self.operator, self.labels, self.least_damping = operator, labels, least_damping
         self._model, self._spread = (weights, output), weights.moments()[1]
+        self._yardstick = Yardstick(weights, output, labels, operator.shape[1])
+        self._singular = operator.eigenvalues.min() <= _SINGULAR * operator.eigenvalues.max()
+
+    @cached_property
+    def ambiguous(self) -> bool:  # type: ignore[override]  # it is only read
+        weights, output = self._model
+        return is_ambiguous(weights.prior, output.channel, self._yardstick.mean**2 + self._spread)
 
     def start(self, guess: Message | None = None) -> State:
         """Return the first state, from a Gaussian guess at the weights or else from the prior."""
         means, variances = self._model[0].each_moments(self.operator.shape[1])
         precision, b = guess or (1 / float(variances.mean()), means)
         tau, omega = 1 / precision, self.operator.forward(b)
-        return State(*self._model, b, variances, (omega, tau), tau, b, omega, np.inf)
+        return State(*self._model, b, variances, (omega, tau), tau, b, omega, np.inf, 0.0, 0 * b)
+
+    def _unit(self, state: State) -> float:
+        return self._yardstick.unit(state.estimate, float(state.variances.mean()))
+
+    def _floor(self, state: State, *, final: bool = False) -> float:
+        """Return the variance that is added to the fields', so that exact labels can be taken.
+
+        It acts as noise, which an ill-conditioned matrix magnifies. So it stays far below the noise s
+        that the labels have, and if they have none it falls with every step.
+        """
+        if self._yardstick.discrete and not final:
+            return self._yardstick.one_weight
+        most = FINEST * self._unit(state)
+        if self._singular:  # the ridge must stay above the eigenvalues that rounding made
+            return most
+        return max(min(most, _UNFELT * state.s), _ROUNDING * mean_square(state.estimate))
+
+    def mirror(self, state: State) -> State:
+        omega, variance = state.cavity
+        return replace(
+            state,
+            estimate=-state.estimate,
+            cavity=(-omega, variance),
+            b=-state.b,
+            projected=-state.projected,
+            field=-state.field,
+        )
+
+    def log_odds(self, state: State, *, final: bool) -> float:
+        omega, variance = state.cavity
+        variance += self._floor(state, final=final)
+        with np.errstate(all="ignore"):
+            odds = label_log_odds(state.output.channel, self.labels, omega, variance)
+            return odds + prior_log_odds(state.weights, state.precision, state.field)
 
     def _shares(self, ridge: float, size: int) -> tuple[float, float]:
         """Return the shares of so many directions that the data do and don't fix, each from its terms."""
@@ -181,10 +236,12 @@ class Vamp(Iteration[State]):
 
     def _advance(self, state: State, keep: float) -> State:
         (n, p), (omega, variance) = self.operator.shape, state.cavity
-        seen = self.labels, omega, variance + FINEST * self._spread
+        seen = self.labels, omega, variance + self._floor(state)
         output = state.output.learnt(*seen, keep)
         g, slopes = output.scores(*seen)
-        labels = label_message(omega, variance, g, -float(slopes.mean()), self._spread)
+        curvature = -float(slopes.mean())
+        misfit = mean_square(g) / curvature if curvature > 0 else 1.0
+        labels = label_message(omega, variance, g, curvature, self._spread)
         s = 1 / labels.precision
 
         fixed, free = self._shares(s / state.tau, p)
@@ -193,7 +250,9 @@ class Vamp(Iteration[State]):
         field = precision * (state.b + shift / fixed)
         weights = state.weights.learnt(precision, field, keep)
         _, estimate, variances = weights.posterior(precision, field)
-        variances, moment = variances.real, weights.mean_square(p)
+        variances = variances.real
+        mean, spread = weights.moments()
+        moment = weights.mean_square(p) - max(mean**2 - _FAR_MEAN * spread, 0.0)
         message = weight_message(estimate, float(variances.mean()), precision, field, moment)
         tau = float(_damped(1 / message.precision, state.tau, keep))
         b = _damped(message.mean, state.b, keep)
@@ -202,9 +261,10 @@ class Vamp(Iteration[State]):
         left = self.operator.residual(s / tau, labels.mean - projected)
         omega = _damped(labels.mean - left / free, omega, keep)
         variance = float(_damped(s * fixed / free, variance, keep))
-        return State(weights, output, estimate, variances, (omega, variance), tau, b, projected, s)
+        posterior = weights, output, estimate, variances, (omega, variance)
+        return State(*posterior, tau, b, projected, s, precision, field, misfit)
 
     def step(self, state: State, keep: float) -> Step[State] | None:
         with np.errstate(all="ignore"):
             new = self._advance(state, 1 - (1 - keep) * (1 - self.least_damping))
-            return judged(state, new, self.least_damping)
+            return judged(state, new, self.least_damping, self._yardstick.reach)

@@ -12,12 +12,19 @@ import numpy as np
 from scipy.special import expit
 
 from spinodal.core.jit import Array
-from spinodal.glm.state_evolution import zero_overlap_is_fixed
+from spinodal.glm.state_evolution import vanished_error, zero_overlap_is_fixed
 from spinodal.models.channels.channel import Channel
 from spinodal.models.priors.prior import Prior
 from spinodal.models.spectra.spectrum import Spectrum
 
 _REACH = 600.0, 33.0  # of the logit of u over its bound, downwards and upwards
+_LOST = 1e-12  # a noise s, relative to the fields' error, that 1 / F - V_z leaves no digits of
+_NOISELESS = 1e-40  # stands in for a noise of zero, relative to that error
+
+
+def _noise(channel: Channel, rho: float) -> float:
+    """Return the noise s of labels that are sharp but not exact: 1 / F, once the fields are known."""
+    return 1 / channel.averages_at(rho, _NOISELESS * rho).gain
 
 
 def _regression(spectrum: Spectrum, alpha: float, tau: float, s: float) -> tuple[float, float]:
@@ -70,15 +77,19 @@ def vamp_trajectory(
     known = known or 1e-8 * zero_overlap_is_fixed(prior, channel)
     tau = field_mse = variance * (1 - known)
     path, snr = np.full(steps + 1, tau), 0.0
+    vanished = vanished_error(prior, channel)
+    exact = channel.exact_fraction(rho) == 1
     if spectral:
         log_ratio = spectrum.log_ratio(np.array([known]), np.array([alpha]))
         tau, field_mse = variance, min(field_mse * math.exp(log_ratio[0]), variance)
     for step in range(1, steps + 1):
         gain = channel.averages_at(max(rho - field_mse, 0.0), field_mse).gain
-        s = max(1 / max(gain, 1e-100 / rho) - field_mse, 1e-12 * field_mse, 1e-30 * tau)
+        s = 1 / max(gain, 1e-100 / rho) - field_mse
+        if s < _LOST * field_mse:  # an ill-conditioned matrix would magnify a floor of that size
+            s = _NOISELESS * field_mse if exact else min(_LOST * field_mse, _noise(channel, rho))
         before, snr = (snr, field_mse), _regression(spectrum, alpha, tau, s)[0]
         path[step:] = mse = prior.averages_at(snr).mse
-        if mse < 1e-28 * variance:  # recovered: further steps would only underflow
+        if mse < vanished:
             path[step + 1 :] = 0.0
             break
         tau = min(mse / max(1 - snr * mse, 1e-16), variance)

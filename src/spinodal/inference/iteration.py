@@ -24,7 +24,6 @@ INCONSISTENT = (
 LEAST_EVIDENCE = -15.0
 """In nats, against data without a signal. Data with one fall below it with a chance under e^-15."""
 
-_CLEAR_EVIDENCE = 0.1  # nats; a rival that gains less is the same end, or a symmetric copy of it
 _MOST_MOVES = 64  # times that a rival may replace the end that is kept
 
 
@@ -48,6 +47,9 @@ class Step(NamedTuple, Generic[State]):
 
 class Iteration(ABC, Generic[State]):
     """An algorithm on given data. Its states are never changed in place."""
+
+    clear_evidence = 0.1
+    """In nats. A rival that gains less is the same end, or a symmetric copy of it."""
 
     @abstractmethod
     def step(self, state: State, keep: float) -> Step[State] | None:
@@ -144,6 +146,8 @@ def drive(
         better = next((end for end in ends if _beats(algorithm, end, kept)), None)
         if better is None:
             break
+        if better.status == "out_of_memory":  # the choice must not hang on the machine's memory
+            return replace(kept, status=better.status)
         joined = kept.trace + better.trace[1:]
         kept = replace(better, trace=joined) if len(joined) <= max_iter + 1 else better
     return kept
@@ -151,12 +155,14 @@ def drive(
 
 def _beats(algorithm: Iteration[State], rival: Run[State], kept: Run[State]) -> bool:
     if rival.status in ("diverged", "out_of_memory"):
-        return False
+        return rival.status == "out_of_memory"
     if kept.status == "diverged":
         return True
     if (rival.status == "ok") != (kept.status == "ok"):
         return rival.status == "ok"
-    return algorithm.evidence(rival.state) > algorithm.evidence(kept.state) + _CLEAR_EVIDENCE
+    return (
+        algorithm.evidence(rival.state) > algorithm.evidence(kept.state) + algorithm.clear_evidence
+    )
 
 
 def _converge(

@@ -2,11 +2,15 @@
 
 from typing import Any
 
+import numpy as np
+
 from spinodal.core.jit import Array
 from spinodal.glm.amp import Solution
 from spinodal.glm.instance import Instance
+from spinodal.glm.iteration import FAINT
 from spinodal.glm.layered import draw_layered, solve_layered
 from spinodal.glm.layered_evolution import layered_trajectory
+from spinodal.glm.plateau import chance_overlap
 from spinodal.kinds.amp_options import MAX_SAMPLES, check_storage
 from spinodal.models.matrices import MATRICES
 from spinodal.models.priors.generative import Generative
@@ -47,5 +51,11 @@ def solved(point: Any) -> tuple[Instance, Solution]:
 
 
 def evolved(point: Any) -> Array:
-    snr = point.start_snr(point.prior.inner)
-    return layered_trajectory(point.prior, point.channel, point.alpha, point.max_iter, snr)[1]
+    prior, channel = point.prior, point.channel
+    snr = point.start_snr(prior.inner)
+
+    def evolve(known: float, steps: int) -> Array:
+        return np.asarray(layered_trajectory(prior, channel, point.alpha, steps, snr, known)[1])
+
+    chance = 0.0 if snr else chance_overlap(prior, channel, evolve, point.p, FAINT)
+    return evolve(chance, point.max_iter)

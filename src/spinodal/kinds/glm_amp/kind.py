@@ -6,15 +6,19 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
+from spinodal.core.jit import Array
 from spinodal.core.options import suggestion
 from spinodal.glm.amp import Solution, solve
 from spinodal.glm.complex_field import complex_student_mse
 from spinodal.glm.instance import Instance
-from spinodal.glm.iteration import mean_square
+from spinodal.glm.iteration import FAINT
 from spinodal.glm.learning import learnable
+from spinodal.glm.plateau import chance_overlap
 from spinodal.glm.prediction import student_error, student_mse
+from spinodal.glm.resolution import mean_square
 from spinodal.glm.state_evolution import trajectory
 from spinodal.glm.structured import Start, StructuredInstance
+from spinodal.inference.iteration import INCONSISTENT
 from spinodal.kinds.amp_options import AMP_OUTCOME, AMP_STATUSES, ITERATION, AmpOptions, outcome
 from spinodal.kinds.declaration import Kind, Part, Result, Variable, status
 from spinodal.kinds.glm_amp import generative, structured
@@ -31,7 +35,8 @@ class Parameters(AmpOptions, TeacherAndStudent, StructuredTeacher):
     """`random` knows nothing of the teacher. `informed` starts at `init_overlap`. `spectral` starts
     G-VAMP from the optimal spectral estimate, if the channel is even."""
     tolerance: float = Field(1e-10, ge=0, le=1e-2)
-    """Stop when a step's mean square is below this fraction of the prior's variance."""
+    """Stop when a step's mean square is below this fraction of the prior's variance, or of the
+    estimate's if that is far from it, and is also small beside the error."""
     learn: tuple[str, ...] | bool | None = None
     """Options of the student that it learns, from their given values on, such as `[density, noise_var]`,
     or `true` for all. Each is stored in a variable, such as `learnt_prior_density`."""
@@ -124,6 +129,18 @@ def _simulate(point: Parameters) -> Result:
     }
 
 
+def _evolved(point: Parameters) -> Array:
+    prior, channel = point.prior, point.channel
+    snr = point.start_snr(prior)
+
+    def evolve(known: float, steps: int) -> Array:
+        start = snr + known / prior.moments()[1]
+        return np.asarray(trajectory(prior, channel, point.alpha, steps, start)[1])
+
+    chance = 0.0 if snr else chance_overlap(prior, channel, evolve, point.p, FAINT)
+    return evolve(chance, point.max_iter)
+
+
 def _evolve(point: Parameters) -> Result:
     if point.learn or not point.matched:
         return {"se_status": "not_applicable"}
@@ -133,9 +150,7 @@ def _evolve(point: Parameters) -> Result:
         return {"se_mse_trace": mse, "se_status": "ok"}
     if not point.prior.separable:
         return {"se_mse_trace": generative.evolved(point), "se_status": "ok"}
-    snr = point.start_snr(point.prior)
-    mse = trajectory(point.prior, point.channel, point.alpha, point.max_iter, snr)[1]
-    return {"se_mse_trace": mse, "se_status": "ok"}
+    return {"se_mse_trace": _evolved(point), "se_status": "ok"}
 
 
 def _memory(point: Parameters) -> float:
@@ -173,7 +188,7 @@ KIND = Kind(
         Part(
             "state_evolution",
             _evolve,
-            ignores=("p", "seed", "matrix", "damping", "tolerance"),
+            ignores=("seed", "matrix", "damping", "tolerance"),
             variables=(
                 Variable(
                     "se_mse_trace", "mean square error by undamped state evolution", (ITERATION,)
@@ -184,6 +199,7 @@ KIND = Kind(
     ),
     statuses={
         **AMP_STATUSES,
+        "inconsistent": INCONSISTENT,
         "mirrored": "AMP converged near -w, which the data did not tell from w. `mse` is its true "
         "error, and `mse_up_to_sign` is the one to compare with the theory.",
     },

@@ -9,6 +9,7 @@ from spinodal.core.jit import Array
 from spinodal.glm.amp import Solution
 from spinodal.glm.complex_field import in_field
 from spinodal.glm.operators import operator_bytes
+from spinodal.glm.plateau import chance_overlap
 from spinodal.glm.spectral_theory import spectral_cos2
 from spinodal.glm.structured import StructuredInstance, solve_structured
 from spinodal.glm.vamp_evolution import vamp_trajectory
@@ -74,5 +75,10 @@ def evolved(point: Any) -> Array | None:
         if math.isnan(cosine) or prior.moments()[0] ** 2 > 1e-12 * rho:
             return None
         known = min(cosine, 1 - 1e-9)
-    model, spectral = (prior, channel, point.spectrum), point.init == "spectral" and known > 0
-    return vamp_trajectory(*model, point.alpha, point.max_iter, known, spectral=spectral)
+    spectral = point.init == "spectral" and known > 0
+
+    def evolve(known: float, steps: int) -> Array:
+        model = prior, channel, point.spectrum
+        return vamp_trajectory(*model, point.alpha, steps, known, spectral=spectral)
+
+    return evolve(known or chance_overlap(prior, channel, evolve, point.p, 1.0), point.max_iter)
