@@ -75,7 +75,7 @@ def test_a_gaussian_student_is_ridge_regression(run):
 
 
 def test_a_student_without_a_posterior_has_no_values():
-    point = Mismatch(THIRD, NOISY, priors.Gaussian(), channels.Linear()).solve(2.0)
+    point = Mismatch(THIRD, channels.Sign(flip=0.2), priors.Gaussian(), channels.Sign()).solve(8.0)
     assert point.status == "diverged" and np.isnan(point.mse)
     study = {"kind": "glm_mismatch", "prior": THIRD, "channel": NOISY, "alpha": 1}
     with pytest.raises(StudyError, match=r"student\.channel"):

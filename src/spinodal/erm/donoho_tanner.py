@@ -2,9 +2,11 @@
 
 import math
 
+import numpy as np
 from scipy.optimize import brentq
 from scipy.special import ndtr
 
+from spinodal.core.jit import Array
 from spinodal.mismatch.labels import additive_noise
 from spinodal.mismatch.weights import component_table
 from spinodal.models.channels.channel import Channel
@@ -13,11 +15,12 @@ from spinodal.models.priors.density import DensityPrior
 from spinodal.models.priors.prior import Prior
 
 
-def alpha_l1(density: float, *, positive: bool = False) -> float:
+def alpha_l1(density: float, *, positive: bool = False, costs: Array | float = 1.0) -> float:
     """Return the Donoho-Tanner line, for a given fraction of non-zero weights.
 
     It is the least over t >= 0 of density (1 + t^2) + 2 (1 - density) E max(xi - t, 0)^2, for a
-    standard normal xi. If the weights are constrained to be `positive`, the 2 is dropped.
+    standard normal xi. If the weights are constrained to be `positive`, the 2 is dropped. With `costs`,
+    the norm counts each weight so many times, and the terms are averaged with t times those.
 
     Examples
     --------
@@ -26,11 +29,16 @@ def alpha_l1(density: float, *, positive: bool = False) -> float:
     """
     zeros = (1 - density) * (1 if positive else 2)
 
-    def excess(t: float) -> float:
-        return math.exp(-t * t / 2) / math.sqrt(2 * math.pi) - t * float(ndtr(-t))
+    costs = np.atleast_1d(costs) / np.min(costs)
 
-    t = brentq(lambda t: density * t - zeros * excess(t), 0.0, 40.0, xtol=1e-14)
-    return float(density * (1 + t * t) + zeros * (ndtr(-t) - t * excess(t)))
+    def excess(t: Array) -> Array:
+        return np.asarray(np.exp(-t * t / 2) / math.sqrt(2 * math.pi) - t * ndtr(-t))
+
+    def slope(unit: float) -> float:
+        return float(np.mean(costs * (density * unit * costs - zeros * excess(unit * costs))))
+
+    t = costs * brentq(slope, 0.0, 40.0, xtol=1e-14 / costs.max())
+    return float(np.mean(density * (1 + t * t) + zeros * (ndtr(-t) - t * excess(t))))
 
 
 def density_of(prior: Prior) -> float:
@@ -41,14 +49,14 @@ def density_of(prior: Prior) -> float:
     return 1.0 if isinstance(prior, DensityPrior) else math.nan
 
 
-def l1_thresholds(prior: Prior, channel: Channel) -> dict[str, float]:
+def l1_thresholds(prior: Prior, channel: Channel, costs: Array | float = 1.0) -> dict[str, float]:
     """Return those of `alpha_l1` and `alpha_l1_positive` that apply to a teacher on Gaussian inputs."""
     noise, density = additive_noise(channel), density_of(prior)
     if noise is None or noise[1].any() or math.isnan(density):
         return {}
-    lines = {"alpha_l1": alpha_l1(density)}
+    lines = {"alpha_l1": alpha_l1(density, costs=costs)}
     if isinstance(prior, ComponentPrior):
         _, means, variances = component_table(prior)
         if means.min() >= 0 and not variances.any():
-            lines["alpha_l1_positive"] = alpha_l1(density, positive=True)
+            lines["alpha_l1_positive"] = alpha_l1(density, positive=True, costs=costs)
     return lines

@@ -43,7 +43,10 @@ def weight_posterior(prior: Prior, precision: float | Array, field: Array) -> Ar
     if not isinstance(precision, np.ndarray):
         return prior.posterior(precision, field)
     if not isinstance(prior, ComponentPrior):
-        return np.hstack([prior.posterior(a, field[i : i + 1]) for i, a in enumerate(precision)])
+        order = np.argsort(precision, kind="stable")
+        alike = np.split(order, np.flatnonzero(np.diff(precision[order])) + 1)
+        rows = np.hstack([prior.posterior(precision[at[0]], field[at]) for at in alike])
+        return rows.take(np.argsort(order), axis=1)
     table = np.array(prior.components(), dtype=float)
     shares, means, variances = table[:, table[0] > 0, None]
     shrink = 1 / (1 + precision * variances)

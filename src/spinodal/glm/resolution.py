@@ -44,7 +44,9 @@ class Yardstick:
         prior = weights.prior
         self.mean, self.spread = weights.moments()
         self._drawn = weights.drawn
-        self._finest = prior.scales()[0] * self.spread / prior.moments()[1]
+        squares = np.square(weights.scales)
+        self._finest = prior.scales()[0] * float(squares.min())
+        self._evenness = float(squares.min() / squares.mean())
         self.discrete = not prior.continuous_fraction()
         self.exact_fraction = output.channel.exact_fraction(self.mean**2 + self.spread)
         self.may_vanish = self.discrete or prior.locks() or self.exact_fraction > 0
@@ -77,4 +79,7 @@ class Yardstick:
     def resolves(self, change: float, error: float, tolerance: float) -> bool:
         """Say whether a step of this mean square is small beside the error of the estimate."""
         allowed = _RESOLVED * math.sqrt(tolerance) * error
-        return change <= allowed + self.may_vanish * _FINEST_STEP * self._finest
+        vanished = _FINEST_STEP * self._finest
+        if self._evenness < 1:  # the weights of the faintest columns must meet the tolerance too
+            vanished = min(vanished, tolerance * self.spread * self._evenness)
+        return change <= allowed + self.may_vanish * vanished

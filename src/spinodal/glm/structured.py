@@ -14,6 +14,7 @@ import numpy as np
 from spinodal.core.jit import Array
 from spinodal.core.seeds import generator
 from spinodal.glm.amp import Solution, is_mirrored
+from spinodal.glm.columns import Columns, scaled_prior
 from spinodal.glm.complex_field import NumberField, in_field
 from spinodal.glm.consistency import UNSETTLED, norm_agrees, residuals_agree
 from spinodal.glm.either_sign import drive_either_sign
@@ -50,6 +51,8 @@ class StructuredInstance:
     labels: Array
     noise: Array
     """Standard normals, one a weight, from which a start is made."""
+    scales: Array | float = 1.0
+    """Those of the columns. The `matrix` and its `spectrum` are without them."""
 
     @classmethod
     def draw(
@@ -69,10 +72,12 @@ class StructuredInstance:
         rng, matrix_rng = generator(*identity).spawn(2)
         prior, channel = in_field(prior, channel, field)
         dtype = complex if field == "complex" else float
-        matrix = draw_operator(matrix_rng, spectrum, n, p, dtype, storage)
+        columns = Columns.of(prior, spectrum, drawn=True)
+        matrix = draw_operator(matrix_rng, columns.spectrum, n, p, dtype, storage)
+        scales = columns.draw_scales(matrix_rng, p)
         teacher, noise = prior.sample(rng, p), standard_normals(rng, (p,), dtype)
-        labels = channel.sample(rng, matrix.forward(teacher))
-        return cls(prior, channel, spectrum, teacher, matrix, labels, noise)
+        labels = channel.sample(rng, matrix.forward(scales * teacher))
+        return cls(prior, channel, columns.spectrum, teacher, matrix, labels, noise, scales)
 
 
 def spectral_direction(matrix: Operator, power: Array, guess: Array) -> Array:
@@ -114,11 +119,15 @@ def _spectral_start(instance: StructuredInstance, blank: State) -> State:
     return replace(blank, estimate=estimate, cavity=(omega, rho * error))
 
 
-def _informed_start(instance: StructuredInstance, prior: Prior, known: float) -> Message:
-    snr = snr_for_error(instance.prior, 1 - known)
-    _, means, variances = prior.posterior(snr, snr * instance.teacher + snr**0.5 * instance.noise)
+def _informed_start(instance: StructuredInstance, weights: WeightFactor, known: float) -> Message:
+    seen = instance.prior
+    if isinstance(instance.scales, np.ndarray):
+        seen = scaled_prior(seen, instance.scales**2)
+    snr = snr_for_error(seen, 1 - known)
+    field = snr * (instance.scales * instance.teacher) + snr**0.5 * instance.noise
+    _, means, variances = weights.posterior(snr, field)
     # A few discrete weights can all be certain, and a variance of zero would never move.
-    variance = max(float(variances.real.mean()), 0.1 * (1 - known) * prior.moments()[1])
+    variance = max(float(variances.real.mean()), 0.1 * (1 - known) * weights.moments()[1])
     return Message(1 / variance, means)
 
 
@@ -174,7 +183,9 @@ class _Vamp(Vamp):
         variance += self._yardstick.may_vanish * UNSETTLED * self.tolerance * self._unit(state)
         if not residuals_agree(state.output, self.labels, omega, variance):
             return False
-        return norm_agrees(state.weights.prior, state.estimate, float(state.variances.mean()))
+        scales = state.weights.scales
+        unscaled = float(np.mean(state.variances / scales**2))
+        return norm_agrees(state.weights.prior, state.estimate / scales, unscaled)
 
 
 def solve_structured(
@@ -217,10 +228,13 @@ def solve_structured(
     folded = channel.is_even() if is_complex else is_nearly_even(channel, mean**2 + variance)
     matched = (prior, channel) == (instance.prior, instance.channel)
     matched = matched and not (learn_prior or learn_channel)
+    scales = instance.scales
+    learning = Learning.of(prior, learn_prior, math.sqrt(prior.scales()[1]))
+    weights = WeightFactor(prior, learning, scales)
     vamp = _Vamp(
         instance.matrix,
         instance.labels,
-        WeightFactor(prior, Learning.of(prior, learn_prior, math.sqrt(prior.scales()[1]))),
+        weights,
         LabelFactor(channel, Learning.of(channel, learn_channel)),
         _FOLDED_DAMPING if folded and not matched and damping is None else 0.0,
     )
@@ -232,17 +246,20 @@ def solve_structured(
         vamp.faint = variance / teacher.size  # the overlap that a random direction has
     if start == "spectral":
         first = _spectral_start(instance, vamp.start())
-        norms = mean_square(first.estimate) * mean_square(teacher) * teacher.size**2
-        cosine = float(abs(np.vdot(first.estimate, teacher)) ** 2 / norms) if norms else math.nan
+        seen = scales * teacher
+        norms = mean_square(first.estimate) * mean_square(seen) * teacher.size**2
+        cosine = float(abs(np.vdot(first.estimate, seen)) ** 2 / norms) if norms else math.nan
     elif start == "informed":
-        first = vamp.start(_informed_start(instance, prior, known))
+        first = vamp.start(_informed_start(instance, weights, known))
     else:
-        first = vamp.start(Message(1 / variance, mean + math.sqrt(vamp.faint) * instance.noise))
+        guess = scales * (mean + math.sqrt(vamp.faint) * instance.noise)
+        first = vamp.start(Message(1 / variance, guess))
     symmetric = is_sign_symmetric(instance.prior, instance.channel)
 
     def aligned(state: State) -> Array:
-        phase = np.sign(np.vdot(state.estimate, teacher)) if symmetric else 1
-        return state.estimate if phase in (0, 1) else phase * state.estimate
+        estimate = state.estimate / scales if np.ndim(scales) else state.estimate
+        phase = np.sign(np.vdot(estimate, teacher)) if symmetric else 1
+        return estimate if phase in (0, 1) else phase * estimate
 
     def error(state: State) -> float:
         return mean_square(aligned(state) - teacher)

@@ -7,16 +7,18 @@ terms cancel). For a matrix with a spectrum, `glm.coupling` takes the place of t
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from spinodal.core.jit import Array
+from spinodal.glm.columns import Columns
 from spinodal.glm.complex_field import NumberField, in_field
 from spinodal.glm.coupling import SINGULAR, Coupling
+from spinodal.glm.results import FixedPoints, LearningCurve
 from spinodal.glm.state_evolution import carries_information, zero_overlap_is_fixed
 from spinodal.inference.branches import (
     MAX_ALPHA,
@@ -29,6 +31,7 @@ from spinodal.inference.curve import Curve, Stretch, UnresolvedCurveError
 from spinodal.inference.phases import Phases, branch_states, stable_branches
 from spinodal.models.channels.channel import Channel
 from spinodal.models.priors.prior import Prior, PriorAverages
+from spinodal.models.spectra.gaussian import Gaussian
 from spinodal.models.spectra.spectrum import Spectrum
 from spinodal.numerics.roots import invert
 
@@ -47,28 +50,6 @@ class _Points(NamedTuple):
     psi: Array
     overlap: Array
     mse: Array
-
-
-@dataclass(frozen=True)
-class LearningCurve:
-    """Results over (alpha, estimator), with estimators in the order bayes, amp, informed."""
-
-    overlap: Array
-    mse: Array
-    gen_error: Array
-    gen_mse: Array
-    free_entropy: Array
-    phase: NDArray[np.str_]
-
-
-@dataclass(frozen=True)
-class FixedPoints:
-    """Points along the curve, in the order of increasing overlap."""
-
-    alpha: Array
-    overlap: Array
-    free_entropy: Array
-    stable: NDArray[np.bool_]
 
 
 def _within_range(alpha: float) -> float:
@@ -118,8 +99,12 @@ class Theory:
         spectrum: Spectrum | None = None,
         field: NumberField = "real",
     ) -> None:
-        self.prior, self.channel = prior, channel = in_field(prior, channel, field)
-        self.spectrum = spectrum = None if spectrum is None or spectrum.independent else spectrum
+        prior, channel = in_field(prior, channel, field)
+        self._columns = Columns.of(prior, spectrum or Gaussian())
+        self.prior = prior = self._columns.prior
+        self.channel = channel
+        spectrum = self._columns.spectrum
+        self.spectrum = spectrum = None if spectrum.independent else spectrum
         self._parts = 2 if field == "complex" else 1
         mean, self._variance = prior.moments()
         self._rho = mean**2 + self._variance
@@ -319,7 +304,9 @@ class Theory:
         free_entropy[free_entropy == SINGULAR] = math.inf
         # The estimators mostly share their fixed point, so work each one out once.
         distinct, where = np.unique(overlap + 1j * mse, return_inverse=True)
-        gen_error, gen_mse = self.channel.errors(distinct.real.copy(), distinct.imag.copy())
+        errors = distinct.real.copy(), distinct.imag.copy()
+        gen_error, gen_mse = self.channel.errors(*self._columns.of_fields(*errors))
+        overlap, mse = (each[where] for each in self._columns.of_weights(*errors))
         return LearningCurve(overlap, mse, gen_error[where], gen_mse[where], free_entropy, phase)
 
     def fixed_points(self, count: int) -> FixedPoints:
@@ -360,7 +347,8 @@ class Theory:
         alpha = np.exp(points.log_alpha)
         free_entropy, *_ = branch_states(states, alpha)
         stable = np.array([s.stable for s in curve.stretches])[np.searchsorted(turns, log_snr)]
-        return FixedPoints(alpha, points.overlap, free_entropy, stable)
+        overlap = self._columns.of_weights(points.overlap, points.mse).overlap
+        return FixedPoints(alpha, overlap, free_entropy, stable)
 
     def landscape(self, alpha: Array, count: int) -> tuple[Array, Array]:
         """Return the free entropy as a function of the overlap.

@@ -19,7 +19,7 @@ from spinodal.models.spectra.spectrum import Spectrum
 
 _REACH = 600.0, 33.0  # of the logit of u over its bound, downwards and upwards
 _LOST = 1e-12  # a noise s, relative to the fields' error, that 1 / F - V_z leaves no digits of
-_NOISELESS = 1e-40  # stands in for a noise of zero, relative to that error
+_NOISELESS = 1e-40  # stands in for a noise of zero, relative to the weights' variance
 
 
 def _noise(channel: Channel, rho: float) -> float:
@@ -86,7 +86,8 @@ def vamp_trajectory(
         gain = channel.averages_at(max(rho - field_mse, 0.0), field_mse).gain
         s = 1 / max(gain, 1e-100 / rho) - field_mse
         if s < _LOST * field_mse:  # an ill-conditioned matrix would magnify a floor of that size
-            s = _NOISELESS * field_mse if exact else min(_LOST * field_mse, _noise(channel, rho))
+            s = 0.0 if exact else min(_LOST * field_mse, _noise(channel, rho))
+        s = max(s, _NOISELESS * tau)
         before, snr = (snr, field_mse), _regression(spectrum, alpha, tau, s)[0]
         path[step:] = mse = prior.averages_at(snr).mse
         if mse < vanished:

@@ -6,6 +6,7 @@ from pydantic import model_validator
 
 from spinodal.core.errors import error_context
 from spinodal.core.options import Options
+from spinodal.glm.columns import Columns
 from spinodal.glm.complex_field import NumberField, in_field
 from spinodal.glm.labels import check_labels, drawn_labels
 from spinodal.models.channels.channel import Channel
@@ -40,7 +41,9 @@ class StructuredTeacher(Teacher):
 
     @model_validator(mode="after")
     def _models_exist_in_the_field(self) -> Self:
-        in_field(self.prior, self.channel, self.field)
+        prior, _ = in_field(self.prior, self.channel, self.field)
+        with error_context("spectrum"):
+            Columns.of(prior, self.spectrum)
         return self
 
 

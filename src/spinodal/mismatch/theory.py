@@ -6,17 +6,19 @@ sqrt(q_hat) xi at the precision v_hat. The mean f_a and the variance f_v of its 
     overlap = E w f_a      self_overlap = E f_a^2      variance = E f_v
     replicon = alpha E (dg / d omega)^2 E f_v^2
 
-Replica symmetry is locally stable, and AMP converges, where the replicon is below 1.
+Replica symmetry is locally stable, and AMP converges, where the replicon is below 1. For a discrete
+student it must also pass the test of `mismatch.entropy`.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from spinodal.core.jit import Array
 from spinodal.glm.prediction import student_error, student_mse
+from spinodal.mismatch.entropy import atoms_of, field_divergence, weight_entropy
 from spinodal.mismatch.fields import Fields
 from spinodal.mismatch.labels import (
     LabelAverages,
@@ -28,6 +30,8 @@ from spinodal.mismatch.labels import (
     label_averages,
 )
 from spinodal.mismatch.weights import (
+    Integrand,
+    centred_log_z,
     check_teacher_prior,
     component_table,
     moment_floors,
@@ -43,7 +47,14 @@ from spinodal.models.priors.prior import Prior
 _MAX_STEPS = 5000
 _TOLERANCE = 1e-10  # of a step, relative to each moment
 _SEED = 1e-6  # the first overlap, in case zero is a fixed point
-_VANISHED = 1e-13  # an error or a variance, beside the teacher's second moment
+_VANISHED = 1e-13  # an error that is heading for zero, beside the teacher's finest scale
+_ROUNDING = 1e-28  # an error that double precision leaves no digits of, beside E w^2
+_CERTAIN = 1e-12  # a believed variance, beside the true error, that stands for its limit of zero
+_COLLAPSED = 1e-40  # the same, for a student who has no such limit: it is certain of wrong weights
+_SUM_ROUNDING = 1e-13  # of an average, relative to its terms
+_WEIGHT_ROUNDING = 1e-15  # of an estimate, relative to the teacher's size
+_SHARP = 1e3  # a precision, times the finest scale, at which the denoiser steps from atom to atom
+_NEGATIVE = -1e-6  # an entropy per weight that the quadrature's error can't account for
 _AROUND = np.array([-16.0, -6.0, -2.0, 0.0, 2.0, 6.0, 16.0])  # an atom, in units of its noise
 
 
@@ -62,6 +73,8 @@ class FixedPoint:
     free_entropy: float = math.nan
     """The student's log evidence."""
     replicon: float = math.nan
+    entropy: float = math.nan
+    """Of the posterior, if the student's weights are discrete."""
 
 
 def _features(channel: Channel, label: float, variance: float) -> Array:
@@ -105,6 +118,20 @@ class Mismatch:
         return self.prior.second_moment()
 
     @cached_property
+    def _takes_labels_for_exact(self) -> bool:
+        return self.student_channel.exact_fraction(self.student_prior.second_moment()) > 0
+
+    @cached_property
+    def _vanished(self) -> float:
+        """Return the error that counts as perfect recovery. One that noise leaves never does."""
+        discrete = not (
+            self.prior.continuous_fraction() or self.student_prior.continuous_fraction()
+        )
+        exact = self._takes_labels_for_exact and self.channel.exact_fraction(self._rho) > 0
+        finest = min(self.prior.scales()[0], self._rho) if discrete or exact else 0.0
+        return max(_VANISHED * finest, _ROUNDING * self._rho)
+
+    @cached_property
     def _atoms(self) -> Array:
         """Return the weights about which the student's denoiser can turn sharply."""
         own = self.student_prior
@@ -118,25 +145,60 @@ class Mismatch:
             additive_noise(own) is not None,
         )
 
-    def _denoised(self, alpha: float, hats: LabelAverages, *, final: bool = False) -> Array:
-        """Return the four moments of `Fields.of_weights`, and E f_v.
-
-        If `final`, return E f_v^2 and the weights' share of the free entropy instead.
-        """
-        precision, unit = alpha * hats.v_hat, self.student_prior.moments()[1]
+    def _over_fields(
+        self, alpha: float, hats: LabelAverages, rows: Integrand, floors: list[float]
+    ) -> Array:
+        """Average rows over the cavity field of a weight."""
+        precision = alpha * hats.v_hat
         q_hat = max(alpha * hats.q_hat, 1e-100)
+        bends = np.add.outer(precision * self._atoms, math.sqrt(abs(precision)) * _AROUND).ravel()
+        if precision * self.student_prior.scales()[0] > _SHARP and self._atoms.size > 1:
+            atoms = np.unique(self._atoms)
+            middles = precision * (atoms[1:] + atoms[:-1]) / 2
+            bends = np.append(bends, middles[:, None] + _AROUND / np.diff(atoms)[:, None])
+        return weight_averages(self.prior, alpha * hats.m_hat, q_hat, rows, bends, floors)
+
+    def _denoised(self, alpha: float, hats: LabelAverages) -> Array:
+        """Return the four moments of `Fields.of_weights`, and E f_v."""
 
         def rows(field: Array, mean: Array, variance: Array) -> Array:
-            log_z, estimate, belief = self.student_prior.posterior(precision, field)
-            if final:
-                return np.array([belief**2, log_z - estimate * (field - precision * estimate / 2)])
+            _, estimate, belief = self.student_prior.posterior(alpha * hats.v_hat, field)
             return np.array([*moment_rows(estimate, mean, variance), belief])
 
-        floors = [*moment_floors(self._rho), 1e-8 * unit]
-        if final:
-            floors = [1e-20 * unit**2, 1 + 1e-3 * abs(precision) * (self._rho + unit)]
-        bends = np.add.outer(precision * self._atoms, math.sqrt(abs(precision)) * _AROUND).ravel()
-        return weight_averages(self.prior, alpha * hats.m_hat, q_hat, rows, bends, floors)
+        unit = min(self.student_prior.moments()[1], self._rho)  # a flat prior is no measure of f_v
+        return self._over_fields(alpha, hats, rows, [*moment_floors(self._rho), 1e-8 * unit])
+
+    def _weights_share(self, alpha: float, hats: LabelAverages) -> list[float]:
+        """Return E f_v^2, and the weights' share of the free entropy."""
+        precision = alpha * hats.v_hat
+
+        def rows(field: Array, mean: Array, variance: Array) -> Array:
+            _, _, belief = self.student_prior.posterior(precision, field)
+            return np.array([belief**2, centred_log_z(self.student_prior, precision, field)])
+
+        unit = min(self.student_prior.moments()[1], self._rho)
+        floors = [1e-20 * unit**2, 1 + 1e-3 * abs(precision) * (self._rho + unit)]
+        return [*map(float, self._over_fields(alpha, hats, rows, floors))]
+
+    def _entropy(self, alpha: float, hats: LabelAverages, state: Array) -> float:
+        """Return the entropy of a discrete student's posterior, short of perfect recovery."""
+        if self._takes_labels_for_exact:  # which no weights fit, unless they are the teacher's
+            return -math.inf
+        atoms = atoms_of(self.student_prior)
+        variance = float(state[4])
+
+        def of_weight(field: Array, mean: Array, _: Array) -> Array:
+            return weight_entropy(atoms, alpha * hats.v_hat, field)[None]
+
+        def of_sample(labels: Array, omega: Array) -> Array:
+            divergence = field_divergence(self.student_channel, labels, omega, variance)
+            return np.array([divergence, 0 * labels, 0 * labels])
+
+        fields = Fields.of_weights(self._rho, *state[:4])
+        response = self._response(variance)._replace(step=of_sample)
+        divergence = label_averages(self.channel, fields, response).value
+        weights = float(self._over_fields(alpha, hats, of_weight, [1e3])[0])
+        return weights + alpha * (variance * hats.q_hat / 2 - divergence)
 
     def _start(self, seed: float) -> Array:
         (mean, scatter), (own, variance) = self.prior.moments(), self.student_prior.moments()
@@ -154,32 +216,60 @@ class Mismatch:
         moments = overlap, norm, mse, variance
         return FixedPoint(status, *moments, error, on_labels, free_entropy, replicon)
 
+    def _recovered(self, alpha: float, weights: float, replicon: float) -> FixedPoint:
+        rho = self._rho
+        free_entropy = math.inf  # the evidence of exact real labels is a density, which diverges
+        if not self._takes_labels_for_exact:
+            tiny = _ROUNDING * rho
+            limit = label_averages(self.channel, Fields(rho, rho, tiny), self._response(tiny))
+            free_entropy = weights + alpha * limit.value
+        status = "unresolved" if math.isnan(replicon + free_entropy) else "ok"
+        state = np.array([rho, rho, 0.0, 0.0, 0.0])
+        point = self._point("unstable" if replicon > 1 else status, state, free_entropy, replicon)
+        return point if self.student_prior.continuous_fraction() else replace(point, entropy=0.0)
+
     def _finish(self, status: str, alpha: float, hats: LabelAverages, state: Array) -> FixedPoint:
-        squared_variance, weights = self._denoised(alpha, hats, final=True).tolist()
-        replicon, rho, variance = alpha * hats.squared_slope * squared_variance, self._rho, state[4]
-        if max(state[2], variance) < _VANISHED * rho:
-            # The evidence of exact real labels is a density, which diverges.
-            state, tiny = np.array([rho, rho, 0.0, 0.0, 0.0]), 1e-24 * rho
-            entropy = math.inf
-            if not self.student_channel.exact_fraction(rho):
-                limit = label_averages(self.channel, Fields(rho, rho, tiny), self._response(tiny))
-                entropy = weights + alpha * limit.value
-        else:
-            entropy = weights + alpha * (hats.value + variance * (hats.v_hat + hats.q_hat) / 2)
-            fields = Fields.of_weights(rho, *state[:4])
-            if status == "ok" and not is_resolved(self.channel, fields, self._response(variance)):
-                status = "inaccurate"
-        if math.isnan(replicon + entropy):
+        squared_variance, weights = self._weights_share(alpha, hats)
+        replicon = alpha * hats.squared_slope * squared_variance
+        mse = state[2]
+        variance = state[4]
+        if max(mse, variance) < self._vanished:
+            return self._recovered(alpha, weights, replicon)
+        free_entropy = weights + alpha * (hats.value + variance * (hats.v_hat + hats.q_hat) / 2)
+        fields = Fields.of_weights(self._rho, *state[:4])
+        if status == "ok" and not is_resolved(self.channel, fields, self._response(variance)):
+            status = "inaccurate"
+        discrete = not self.student_prior.continuous_fraction()
+        entropy = self._entropy(alpha, hats, state) if discrete else math.nan
+        if variance <= self._least_variance(mse):  # no weights fit the labels exactly
+            state = np.append(state[:4], 0.0)
+            free_entropy = -math.inf
+        if math.isnan(replicon + free_entropy) or (discrete and math.isnan(entropy)):
             status = "unresolved"
-        return self._point("unstable" if replicon > 1 else status, state, entropy, replicon)
+        # A matched student's posterior holds the teacher: its negative entropy is AMP's hard phase.
+        matched = (self.student_prior, self.student_channel) == (self.prior, self.channel)
+        if entropy < _NEGATIVE and not matched:
+            status = "negative_entropy"
+        point = self._point("unstable" if replicon > 1 else status, state, free_entropy, replicon)
+        return replace(point, entropy=entropy)
+
+    def _least_variance(self, mse: float) -> float:
+        """Return the variance at which a student is held, if it takes noisy labels for exact.
+
+        Its own tends to zero, and the other moments to their limits for a vanishing noise.
+        """
+        return _CERTAIN * mse if self._takes_labels_for_exact else 0.0
 
     def solve(self, alpha: float) -> FixedPoint:
         """Iterate from AMP's own start, which knows nothing of the teacher."""
         if alpha == 0:
-            return self._point("ok", self._start(0.0), 0.0, 0.0)
-        state, rho = self._start(_SEED), self._rho
-        rounding = rho * np.array([1e-13, 1e-13, 1e-17, np.inf, 1e-40])
-        damping, last = 0.0, np.zeros(5)
+            point = self._point("ok", self._start(0.0), 0.0, 0.0)
+            entropy = self.student_prior.entropy()
+            return replace(point, entropy=entropy) if math.isfinite(entropy) else point
+        state = self._start(_SEED)
+        rho = self._rho
+        damping = 0.0
+        last = np.zeros(5)
         for _ in range(_MAX_STEPS):
             fields = Fields.of_weights(rho, *state[:4])
             hats = label_averages(self.channel, fields, self._response(state[4]))
@@ -188,14 +278,24 @@ class Mismatch:
             new = self._denoised(alpha, hats)
             if not (np.abs(new).max() < 1e30 and new[4] >= 0):
                 return FixedPoint("diverged")
-            step = (new - state) / (np.abs(new) + np.abs(state) + rounding / _TOLERANCE)
-            if np.abs(step).max() < _TOLERANCE or max(new[2], new[4]) < _VANISHED * rho:
+            new[4] = max(new[4], self._least_variance(new[2]))
+            step = (new - state) / (np.abs(new) + np.abs(state) + self._blur(new) / _TOLERANCE)
+            if np.abs(step).max() < _TOLERANCE or max(new[2], new[4]) < self._vanished:
                 return self._finish("ok", alpha, hats, new)
-            if state[4] < _VANISHED * 1e-7 * new[2]:  # it is certain of wrong weights
+            if state[4] < _COLLAPSED * min(new[2], self.student_prior.moments()[1]):
                 return FixedPoint("diverged")
             if step @ last < -0.5 * (last @ last):
                 damping = min(1 - 0.7 * (1 - damping), 0.9)
             # A variance may fall a thousandfold in a step, but no more: the error lags behind it.
             kept = max(damping, 1e-3)
-            state, last = kept * state + (1 - kept) * new, step
+            state = kept * state + (1 - kept) * new
+            last = step
         return self._finish("max_iter", alpha, hats, new)
+
+    def _blur(self, state: Array) -> Array:
+        """Return the steps in each moment that rounding alone can make."""
+        # A narrow prior keeps the estimate, and so its rounding, far below the teacher's size.
+        norm = min(self._rho, self.student_prior.second_moment() + state[1])
+        overlap = _SUM_ROUNDING * math.sqrt(self._rho * norm)
+        error = _WEIGHT_ROUNDING * math.sqrt(self._rho * state[2]) + _ROUNDING**2 * self._rho
+        return np.array([overlap, _SUM_ROUNDING * norm, error, np.inf, _ROUNDING**2 * norm])

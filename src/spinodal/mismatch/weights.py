@@ -42,6 +42,21 @@ def moment_rows(estimate: Array, mean: Array, variance: Array) -> list[Array]:
     return [estimate * mean, estimate**2, miss**2 + variance, miss * mean - variance]
 
 
+def centred_log_z(prior: Prior, precision: float, field: Array) -> Array:
+    """Return ln Z - a B + A a^2 / 2 at the posterior mean a, without the terms that cancel at a large A."""
+    log_z, estimate, _ = prior.posterior(precision, field)
+    tilt = field - precision * estimate
+    if isinstance(prior, DensityPrior):
+        return np.asarray(prior.tilted(precision, estimate, tilt)[0])
+    if not isinstance(prior, ComponentPrior):
+        return np.asarray(log_z - estimate * (field + tilt) / 2)
+    shares, means, variances = component_table(prior)[:, :, None]
+    offsets = means - estimate
+    widening = 1 + precision * variances
+    exponents = (tilt * (2 * offsets + tilt * variances) - precision * offsets**2) / widening
+    return np.asarray(np.logaddexp.reduce(np.log(shares) + (exponents - np.log(widening)) / 2))
+
+
 def moment_floors(rho: float) -> list[float]:
     """Return the sizes below which rounding leaves `moment_rows` no relative accuracy."""
     return [1e-4 * rho, 1e-8 * rho, 1e-8 * rho, 1e-4 * rho]

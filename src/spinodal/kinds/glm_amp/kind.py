@@ -99,14 +99,17 @@ def _solved(point: Parameters) -> tuple[Instance, Solution]:
 
 
 def _fresh_errors(instance: Instance | StructuredInstance, solution: Solution) -> Result:
-    estimate, teacher = solution.estimate, instance.teacher
+    of_weights = (solution.estimate.conj() @ instance.teacher).real / instance.teacher.size
+    scales = instance.scales if isinstance(instance, StructuredInstance) else 1.0
+    estimate = scales * solution.estimate  # fresh inputs have the scales of the given ones
+    teacher = scales * instance.teacher
     overlap = (estimate.conj() @ teacher).item() / teacher.size
     norms = mean_square(estimate), solution.variance, mean_square(teacher)
     student = instance.channel, overlap, *norms, solution.channel
     if np.iscomplexobj(teacher):
-        return {"overlap": overlap.real, "gen_mse": complex_student_mse(*student)}
+        return {"overlap": of_weights, "gen_mse": complex_student_mse(*student)}
     errors = {"gen_error": student_error(*student), "gen_mse": student_mse(*student)}
-    return {"overlap": overlap, **errors}
+    return {"overlap": of_weights, **errors}
 
 
 def _simulate(point: Parameters) -> Result:

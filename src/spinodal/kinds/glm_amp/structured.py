@@ -7,6 +7,7 @@ import numpy as np
 
 from spinodal.core.jit import Array
 from spinodal.glm.amp import Solution
+from spinodal.glm.columns import Columns
 from spinodal.glm.complex_field import in_field
 from spinodal.glm.operators import operator_bytes
 from spinodal.glm.plateau import chance_overlap
@@ -69,16 +70,19 @@ def solved(point: Any) -> tuple[StructuredInstance, Solution, float]:
 def evolved(point: Any) -> Array | None:
     """Return the errors of state evolution, or None if the overlap of the start is not known."""
     prior, channel = in_field(point.prior, point.channel, point.field)
+    columns = Columns.of(prior, point.spectrum, drawn=True)
+    prior = columns.prior
     known, rho = point.init_overlap * (point.init == "informed"), prior.second_moment()
     if point.init == "spectral":
-        cosine = spectral_cos2(channel, rho, point.spectrum, np.array([point.alpha])).item()
+        cosine = spectral_cos2(channel, rho, columns.spectrum, np.array([point.alpha])).item()
         if math.isnan(cosine) or prior.moments()[0] ** 2 > 1e-12 * rho:
             return None
         known = min(cosine, 1 - 1e-9)
     spectral = point.init == "spectral" and known > 0
 
     def evolve(known: float, steps: int) -> Array:
-        model = prior, channel, point.spectrum
+        model = prior, channel, columns.spectrum
         return vamp_trajectory(*model, point.alpha, steps, known, spectral=spectral)
 
-    return evolve(known or chance_overlap(prior, channel, evolve, point.p, 1.0), point.max_iter)
+    mse = evolve(known or chance_overlap(prior, channel, evolve, point.p, 1.0), point.max_iter)
+    return columns.of_weights(rho - mse, mse).mse

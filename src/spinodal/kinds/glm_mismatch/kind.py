@@ -56,6 +56,7 @@ KIND = Kind(
                 GEN_MSE,
                 FREE_ENTROPY.noting("per weight, under the student's model"),
                 Variable("replicon", "replicon"),
+                Variable("entropy", "entropy of the posterior per weight, for a discrete student"),
                 status(),
             ),
         ),
@@ -63,6 +64,9 @@ KIND = Kind(
     statuses={
         "unstable": "The replicon exceeds 1, so replica symmetry is unstable. The errors are still "
         "those of AMP, but AMP never converges, and they don't describe the student's posterior.",
+        "negative_entropy": "The student's weights are discrete, and the entropy is negative, which no "
+        "posterior's is. The errors are still those of AMP, but they and the free entropy don't describe "
+        "the posterior: that is frozen, or lies elsewhere, or no weights fit the labels at all.",
         "diverged": "State evolution has no finite end, as when the student grows certain of wrong "
         "weights. The values are NaN. Let the student's channel allow for more noise.",
         "max_iter": "State evolution had not settled, as happens at a threshold. Its last values are "

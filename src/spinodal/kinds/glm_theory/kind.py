@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 from spinodal.core.errors import error_context
 from spinodal.core.jit import Array
 from spinodal.erm.donoho_tanner import l1_thresholds
+from spinodal.glm.columns import Columns
 from spinodal.glm.coupling import check_spectrum
 from spinodal.glm.spectral_theory import spectral_cos2
 from spinodal.glm.targets import Error, least_gen_error, samples_needed
@@ -91,13 +92,19 @@ class Parameters(StructuredTeacher):
 
 def _l1_thresholds(point: Parameters) -> Result:
     """They depend on the null space alone, so any spectrum has them if its rank is enough."""
-    lines = l1_thresholds(point.prior, point.channel) if point.field == "real" else {}
+    if point.field != "real":
+        return {}
+    squares = point.spectrum.column_squares()
+    # The l1 norm of w is a weighted one of the products d w that the labels see.
+    costs = 1.0 if squares is None else squares[squares > 0] ** -0.5
+    lines = l1_thresholds(point.prior, point.channel, costs)
     return {name: a if a <= point.spectrum.rank() + 1e-9 else np.inf for name, a in lines.items()}
 
 
 def _solve(point: Parameters, alpha: Array) -> Result:
     theory, rho = point.theory(), point.prior.second_moment()
     learning = theory.learning_curve(alpha)
+    spectrum = Columns.of(point.prior, point.spectrum, drawn=True).spectrum
     curve = theory.fixed_points(_CURVE_POINTS)
     resolved = np.isfinite(learning.gen_mse) & ~np.isnan(learning.free_entropy)
     return {
@@ -107,7 +114,7 @@ def _solve(point: Parameters, alpha: Array) -> Result:
         **transition_outputs(theory.transitions),
         "alpha_stability": theory.alpha_stability,
         **_l1_thresholds(point),
-        "spectral_cos2": spectral_cos2(theory.channel, rho, point.spectrum, alpha),
+        "spectral_cos2": spectral_cos2(theory.channel, rho, spectrum, alpha),
         "threshold_status": theory.threshold_status,
         **{f"curve_{name}": values for name, values in vars(curve).items()},
     }

@@ -1,7 +1,7 @@
 """The singular values of the user's own matrix."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any, Literal, Self
 
@@ -12,6 +12,7 @@ from spinodal.core.jit import Array
 from spinodal.models.inputs.columns import Layout
 from spinodal.models.inputs.formats import read_numbers
 from spinodal.models.inputs.hashed import file_hash, unchanged_content
+from spinodal.models.spectra.column_scales import unequal_squares
 from spinodal.models.spectra.shape import Shape
 
 _MOST_CONDITION = 1e6
@@ -23,6 +24,20 @@ _STEP = 0.04  # in ln T, at which a quintic spline is good to 1e-11
 class _Values:
     singular: Array
     """In increasing order, with a mean square of 1."""
+    squares: Array | None = None
+    """The squared scales of the columns, if they are unequal."""
+    equalised: "_Values | None" = None
+    """Those of the matrix without these scales. A column of zeros leaves none."""
+
+    @classmethod
+    def of(cls, values: Array) -> "_Values":
+        values = np.sort(values) / (values.max() or 1.0)
+        return cls(values / (math.sqrt(np.mean(values**2)) or 1.0))
+
+    @property
+    def lost(self) -> int:
+        """The number of them that are too small beside the largest to be followed."""
+        return int((self.singular <= self.singular[-1] / _MOST_CONDITION).sum())
 
     @cached_property
     def splines(self) -> tuple[Any, Any]:
@@ -56,36 +71,47 @@ def _check_is_a_matrix(table: Array) -> None:
         )
 
 
-def _singular_values(numbers: Array, layout: Layout) -> Array:
+def _of_matrix(matrix: Array) -> _Values:
+    singular = np.linalg.svd(matrix, compute_uv=False)
+    values = _Values.of(singular)
+    if not singular.any() or (squares := unequal_squares(matrix, singular)) is None:
+        return values
+    if not squares.all():
+        return replace(values, squares=squares)
+    equalised = _Values.of(np.linalg.svd(matrix / np.sqrt(squares), compute_uv=False))
+    return replace(values, squares=squares, equalised=equalised)
+
+
+def _of_numbers(numbers: Array, layout: Layout) -> _Values:
     if min(numbers.shape) > 1 and numbers.ndim == 2:
         if not layout.keep:
             _check_is_a_matrix(numbers)
-        return np.linalg.svd(numbers.astype(np.result_type(numbers, float)), compute_uv=False)
+        return _of_matrix(numbers.astype(np.result_type(numbers, float)))
     if np.iscomplexobj(numbers) or (numbers < 0).any():
         raise ValueError("holds a list, but not of singular values, which are positive.")
-    return numbers.ravel().astype(float)
+    return _Values.of(numbers.ravel().astype(float))
 
 
 @lru_cache(maxsize=8)
 def _load(path: str, sha256: str, array: str | None, layout: Layout) -> _Values:
     content = unchanged_content(path, sha256)
     try:
-        values = np.sort(_singular_values(read_numbers(content, array, layout), layout))
+        values = _of_numbers(read_numbers(content, array, layout), layout)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
-    if lost := int((values <= values[-1] / _MOST_CONDITION).sum()):
+    if lost := (values.equalised or values).lost:
         raise ValueError(
-            f"{path}: {lost} of its {values.size} singular values are zero, or below a millionth of "
-            "the largest. Remove the rows or columns that depend on the others."
+            f"{path}: {lost} of its {values.singular.size} singular values are zero, or below a "
+            "millionth of the largest. Remove the rows or columns that depend on the others."
         )
-    values /= values[-1]
-    return _Values(values / math.sqrt(np.mean(values**2)))
+    return values
 
 
 class File(Shape):
     """The singular values of a matrix of full rank, or a list of them. Written `{path: FILE}`.
 
     The matrix has one alpha. At any other, its singular values are assumed to keep their shape.
+    Columns of unequal scales keep them.
     """
 
     name = "file"
@@ -103,6 +129,8 @@ class File(Shape):
     """Decimal mark of a CSV file. Detected if left out."""
     comments: bool | None = None
     """Whether a CSV line that starts with # is a comment even if it looks like a row."""
+    equalise: bool = False
+    """Whether to bring the columns to one scale first. Otherwise each keeps its own."""
     sha256: str = ""
     """Hash of the file, which must match if it is given. Every store records it."""
 
@@ -121,7 +149,26 @@ class File(Shape):
 
     def _values(self) -> _Values:
         layout = Layout(self.drop, self.keep, self.header, self.decimal, self.comments)
-        return _load(self.path, self.sha256, self.array, layout)
+        values = _load(self.path, self.sha256, self.array, layout)
+        if not self.equalise or values.squares is None:
+            return values
+        if values.equalised is None:
+            raise ValueError(
+                f"{self.path}: column {values.squares.argmin()}, counted from 0, holds only zeros, so "
+                "nothing can be learnt of its weight. Leave it out with 'drop'."
+            )
+        return values.equalised
+
+    def column_squares(self) -> Array | None:
+        return self._values().squares
+
+    def equalised(self) -> Self:
+        spectrum = self.model_copy(update={"equalise": True})
+        spectrum._values()
+        return spectrum
+
+    def is_resolved(self) -> bool:
+        return not self._values().lost
 
     def _spline(self, which: int, x: Array) -> Array:
         spline = self._values().splines[which]

@@ -62,6 +62,18 @@ class Spectrum(Model):
     def singular_values(self, n: int, p: int) -> Array:
         """Return min(n, p) quantiles of the law. Their squares add up to n."""
 
+    def column_squares(self) -> Array | None:
+        """Return the squared scale of each column, with a mean of 1, if the columns differ in that."""
+        return None
+
+    def equalised(self) -> "Spectrum":
+        """Return the spectrum that is left when every column is brought to the same scale."""
+        return self
+
+    def is_resolved(self) -> bool:
+        """Say whether the singular values can be used as they are, without `equalised`."""
+        return True
+
     def rank(self) -> float:
         """Return the greatest rank per weight that any number of samples gives."""
         return 1.0

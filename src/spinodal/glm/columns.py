@@ -1,0 +1,164 @@
+"""A matrix whose columns have scales of their own: M = M0 D, with D diagonal and M0 generic.
+
+The labels see the products v = D w through M0. So the theory is that of M0's spectrum, with a prior
+for v in which each weight's scale d is known. At the signal-to-noise ratio snr of v, a weight w is
+seen at snr d^2. Errors on fresh inputs are those of v, since fresh inputs have the same scales.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, NoReturn
+
+import numpy as np
+
+from spinodal.core.jit import Array
+from spinodal.models.priors.gaussian import Gaussian
+from spinodal.models.priors.prior import Prior
+from spinodal.models.spectra.spectrum import Spectrum, midpoints
+from spinodal.numerics.roots import invert
+
+_BIN = 0.15  # in ln d^2. Columns so alike count as equal, which moves an error by under 0.1%
+_FAINTEST = 1e-13  # an snr, times the coarsest scale, that leaves the error as it was
+_SHARPEST = 1e32  # an snr, times the finest scale, that leaves none
+_UNDERFLOW = 1e-300
+
+
+class Errors(NamedTuple):
+    overlap: Array
+    mse: Array
+
+
+class ScaledPrior(Prior):
+    """The law of v = d w, to a student who knows each weight's d."""
+
+    name = "scaled"
+    inner: Prior
+    squares: tuple[float, ...]
+    """The values of d^2, which have a mean of 1."""
+    shares: tuple[float, ...]
+
+    def _each(self, snr: Array) -> Array:
+        """Return the inner prior's averages over (row, snr, scale)."""
+        seen = np.maximum(np.outer(snr, self.squares), _UNDERFLOW)
+        return self.inner.averages(seen.ravel()).reshape(3, *seen.shape)
+
+    def averages(self, snr: Array) -> Array:
+        each = self._each(snr)
+        each[:2] *= self.squares
+        return np.asarray((each * self.shares).sum(axis=2))
+
+    def unscaled_averages(self, snr: Array) -> Array:
+        """Return the rows of `averages` for w."""
+        return np.asarray((self._each(snr) * self.shares).sum(axis=2))
+
+    def moments(self) -> tuple[float, float]:
+        """Return the root mean square of a mean, and the mean variance, both given d."""
+        return self.inner.moments()
+
+    def scales(self) -> tuple[float, float]:
+        finest, coarsest = self.inner.scales()
+        return finest * min(filter(None, self.squares)), coarsest * max(self.squares)
+
+    def susceptibility(self) -> float:
+        return float(np.square(self.squares) @ self.shares)
+
+    def is_symmetric(self) -> bool:
+        return self.inner.is_symmetric()
+
+    def continuous_fraction(self) -> float:
+        return self.inner.continuous_fraction()
+
+    def entropy(self) -> float:
+        return self.inner.entropy()
+
+    def sample(self, rng: np.random.Generator, size: int) -> NoReturn:
+        raise TypeError("each weight has a law of its own: scale those of the inner prior")
+
+    def posterior(self, precision: float, field: Array) -> NoReturn:
+        raise TypeError("each weight has a law of its own: use a WeightFactor with scales")
+
+
+def scaled_prior(prior: Prior, squares: Array) -> ScaledPrior:
+    """Return the law of v for columns of these squared scales."""
+    bins = np.floor(np.log(np.maximum(squares, _UNDERFLOW)) / _BIN)
+    _, where, counts = np.unique(bins, return_inverse=True, return_counts=True)
+    means = np.bincount(where, squares) / counts
+    return ScaledPrior(inner=prior, squares=tuple(means), shares=tuple(counts / squares.size))
+
+
+@dataclass(frozen=True)
+class Columns:
+    """A prior and a spectrum, in the form that state evolution takes them.
+
+    Its methods turn the errors of that form into those of the weights and of fresh fields.
+    """
+
+    prior: Prior
+    spectrum: Spectrum
+    scaled: ScaledPrior | None = None
+
+    @classmethod
+    def of(cls, prior: Prior, spectrum: Spectrum, *, drawn: bool = False) -> "Columns":
+        """Split the scales off a matrix. `drawn` is for instances, which must have them as columns."""
+        if (squares := spectrum.column_squares()) is None:
+            return cls(prior, spectrum)
+        if not prior.separable:
+            raise ValueError(
+                f"the columns of this matrix have unequal scales, which isn't covered together with "
+                f"the prior '{prior.name}'. Add 'equalise: true', if you standardise them."
+            )
+        scaled = scaled_prior(prior, squares)
+        # Gaussian weights look alike in every basis. The singular values then give their error
+        # exactly, even if the columns are correlated.
+        if type(prior) is Gaussian and spectrum.is_resolved() and not (drawn and squares.all()):
+            return cls(prior, spectrum, None if drawn else scaled)
+        return cls(scaled, spectrum.equalised(), scaled)
+
+    def _rows(self, log_snr: Array) -> Array:
+        """Return -ln of this form's error, and the overlap and the error in the other form."""
+        assert self.scaled
+        snr = np.exp(log_snr)
+        own = self.scaled.averages(snr)
+        other = self.scaled.unscaled_averages(snr)
+        if self.prior is not self.scaled:
+            own, other = other, own
+        return np.array([-np.log(np.maximum(own[1], _UNDERFLOW)), other[0], other[1]])
+
+    @cached_property
+    def _table(self) -> tuple[Array, Array]:
+        assert self.scaled
+        finest, coarsest = self.scaled.scales()
+        grid = np.arange(math.log(_FAINTEST / coarsest), math.log(_SHARPEST / finest))
+        rows = self._rows(grid)
+        rising = np.append(True, rows[0, 1:] > np.maximum.accumulate(rows[0])[:-1])
+        return grid[rising], rows[:, rising]
+
+    def _converted(self, errors: Errors) -> Errors:
+        """Find the snr that leaves each error, and take the errors of the other form there."""
+        grid, table = self._table
+        depth = -np.log(np.maximum(errors.mse, _UNDERFLOW))
+        # Before the table nothing has been learnt, and past it all has, in either form.
+        inside = (depth > table[0, 0]) & (depth < table[0, -1])
+        overlap = errors.overlap.copy()
+        mse = errors.mse.copy()
+        if inside.any():
+            distinct, where = np.unique(depth[inside], return_inverse=True)
+            _, overlap[inside], mse[inside] = invert(self._rows, grid, table, distinct)[:, where]
+        return Errors(overlap, mse)
+
+    def of_weights(self, overlap: Array, mse: Array) -> Errors:
+        errors = Errors(overlap, mse)
+        return self._converted(errors) if self.prior is self.scaled else errors
+
+    def of_fields(self, overlap: Array, mse: Array) -> Errors:
+        errors = Errors(overlap, mse)
+        return self._converted(errors) if self.scaled and self.prior is not self.scaled else errors
+
+    def draw_scales(self, rng: np.random.Generator, p: int) -> Array | float:
+        """Return the d of p columns: quantiles of their law, in a random order."""
+        if not self.scaled:
+            return 1.0
+        which = np.searchsorted(np.cumsum(self.scaled.shares), midpoints(p))
+        squares = rng.permutation(np.array(self.scaled.squares)[which])
+        return np.asarray(np.sqrt(squares / squares.mean()))
