@@ -13,6 +13,7 @@ dependencies:
       - dask-jobqueue==0.9.0
       - distributed==2026.11.0
       - duckdb==2.0.1
+      - filelock==4.7.0
       - h5netcdf==1.9.0
       - h5py==3.16.0
       - Jinja2==3.1.6
