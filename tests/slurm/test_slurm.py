@@ -10,10 +10,10 @@ import psutil
 import pytest
 import xarray as xr
 from blocks import code_blocks
+from slurm.jobs import assert_as_local, assert_nothing_left, busy_jobs, scancel, squeue
 from sweep import toy
-from sweep.driving import AMP, ROOT, THEORY, assert_same_store, until
+from sweep.driving import AMP, ROOT, THEORY, until
 
-import spinodal
 from spinodal.studies.document import parse
 
 BLOCKS = [text for _, text in code_blocks(ROOT / "docs/cluster.md")]
@@ -32,28 +32,6 @@ def documented(bench, text):
     return bench.start("bash", "-e", "-c", block(text))
 
 
-def squeue(*options):
-    command = ["squeue", "--noheader", "--format", "%i", *options]
-    return subprocess.run(command, check=True, capture_output=True, text=True).stdout.split()
-
-
-def scancel(*jobs):
-    subprocess.run(["scancel", *jobs], check=True)
-
-
-def assert_nothing_left(bench):
-    until(lambda: not squeue(), "the queue to empty", seconds=60)
-    bench.assert_nothing_left()
-
-
-def assert_as_local(store, study):
-    assert_same_store(store, spinodal.run(study, workers=0, quiet=True))
-
-
-def busy_jobs(bench):
-    return {job for _, x, _, job in toy.trace(bench.folder) if x >= 6}
-
-
 def test_workers_in_jobs_give_the_stores_of_a_local_run(bench):
     bench.project(**STUDIES)
     bench.write("config/config.yaml", block("# cluster.yaml"))
@@ -65,6 +43,7 @@ def test_workers_in_jobs_give_the_stores_of_a_local_run(bench):
 
 
 def test_one_study_without_a_project(bench):
+    bench.environment |= {"SBATCH_PARTITION": "closed", "SQUEUE_PARTITION": "closed"}
     bench.write("my_study.yaml", STUDIES["amp"])
     bench.write("cluster.yaml", block("# cluster.yaml"))
     documented(bench, "--cluster cluster.yaml").succeeds()
@@ -93,6 +72,18 @@ def test_killing_snakemake_cancels_the_jobs_of_its_studies(bench):
     bench.project(amp=AMP | {"p": 2000, "seeds": 5000})
     run = bench.start(*block("--profile").split())
     run.when(squeue, "a job")
+    run.kill()
+    assert_nothing_left(bench)
+
+
+def test_a_cancelled_job_of_a_study_is_seen_past_a_sites_variables_and_submitted_again(bench):
+    bench.project(theory=THEORY)
+    bench.environment |= {"SQUEUE_PARTITION": "compute", "SCANCEL_STATE": "RUNNING"}
+    closed = ("--set-resources", "store:slurm_partition=closed", "--retries", "1")
+    run = bench.start(*block("--profile").split(), *closed)
+    first = run.when(squeue, "a job")
+    scancel(*first)
+    run.when(lambda: set(squeue()) - set(first), "its replacement")
     run.kill()
     assert_nothing_left(bench)
 

@@ -2,11 +2,16 @@
 
 import json
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import MagicMock
 
 import pytest
 import xarray as xr
 from commands import spinodal_command
 from sweep.driving import THEORY
+
+from spinodal.studies.document import read
+from spinodal.workflow import environment
 
 HOST = """\
 configfile: "config/config.yaml"
@@ -43,11 +48,11 @@ def snakemake(bench, *arguments):
     return bench.start("snakemake", "--cores", "1", "--scheduler", "greedy", *arguments)
 
 
-def host(bench, **second):
+def host(bench):
     spinodal_command("init", "atlas", "--empty")
     bench.write("atlas/config/studies/example.yaml", THEORY)
     bench.write("more/other.yaml", THEORY | {"alpha": [0.7]})
-    second = {"studies": "more", "results": "out", **second}
+    second = {"studies": "more", "results": "out"}
     bench.write("config/config.yaml", json.dumps({"samples": "a.tsv", "second": second}))
     bench.write("Snakefile", HOST)
 
@@ -77,12 +82,6 @@ def test_two_modules_build_on_one_cluster_beside_their_hosts_rules_and_hooks(ben
 
 
 @pytest.mark.slow
-def test_a_fault_in_a_modules_config_names_the_module(bench):
-    host(bench, tilte="mine")
-    assert "the config of module second: tilte: unknown key" in snakemake(bench).fails()
-
-
-@pytest.mark.slow
 def test_a_study_that_is_out_of_date_and_cannot_be_built_fails_the_run(bench):
     bench.project(a=THEORY)
     snakemake(bench, "all").succeeds()
@@ -92,3 +91,32 @@ def test_a_study_that_is_out_of_date_and_cannot_be_built_fails_the_run(bench):
     Path("results/.stamps").touch()
     said = snakemake(bench, "all").fails()
     assert "nothing was built" in said and "results/.stamps" in said
+
+
+@pytest.mark.slow
+def test_a_modules_account_is_not_taken_for_a_number(bench):
+    host(bench)
+    second = "{studies: more, cluster: {kind: slurm, memory: 4GB, account: 2024_001}}"
+    bench.write("config/config.yaml", f"second: {second}")
+    assert (
+        "module second: account: Snakemake has read it as 2024001" in snakemake(bench, "-n").fails()
+    )
+
+
+def test_a_projects_own_conda_file_gains_the_libraries_that_it_lacks(bench):
+    workflow = MagicMock(basedir=".")
+    workflow.modifier.base_snakefile = None
+    workflow.deployment_settings.deployment_method = [SimpleNamespace(name="CONDA")]
+    shipped = read(Path(environment(workflow)))["dependencies"][-1]["pip"]
+
+    own = {
+        "channels": ["conda-forge"],
+        "dependencies": ["scipy=1.16", {"pip": ["NumPy==2.2", "jax"]}],
+    }
+    bench.write("envs/conda.yaml", own)
+    used = read(Path(environment(workflow).format()))  # braces are doubled for Snakemake
+    others = [pin for pin in shipped if not pin.startswith(("numpy=", "scipy="))]
+    assert used == own | {"dependencies": ["scipy=1.16", {"pip": ["NumPy==2.2", "jax", *others]}]}
+
+    bench.write("envs/conda.yaml", used)
+    assert environment(workflow) == "envs/conda.yaml"

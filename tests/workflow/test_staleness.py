@@ -85,7 +85,7 @@ def test_the_report_shows_a_figure_only_beside_its_own_text(bench):
             "results: is empty. Give a value, as in 'results: results', or remove the key.",
         ),
         ("strict:", "strict: is empty. Give a value, as in 'strict: false', or remove the key."),
-        ("results: 2024", "results: 2024 is not text. Write the folder's name in quotes."),
+        ("results: [a]", "results: ['a'] is not text. Write the folder's name in quotes."),
     ],
 )
 def test_a_setting_without_a_value_gets_a_sentence(bench, line, message):

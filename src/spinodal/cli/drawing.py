@@ -10,6 +10,7 @@ from spinodal.cli.watching import GivenStudy
 from spinodal.core.errors import StudyError, error_context
 from spinodal.studies.document import read, validated
 from spinodal.studies.study import load_study
+from spinodal.studies.text_keys import in_figure
 
 app = typer.Typer()
 
@@ -99,7 +100,7 @@ def compare(
     from spinodal.sweep.store import open_store
 
     with error_context(figure):
-        comparison = validated(Comparison, read(figure))
+        comparison = validated(Comparison, read(figure, in_figure))
     with placeholder_on_failure(out) if placeholder else nullcontext():
         stores = {name: open_store(results / f"{name}.zarr") for name in comparison.studies()}
         draw_comparison(comparison, stores, out)

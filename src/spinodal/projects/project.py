@@ -17,6 +17,7 @@ from spinodal.projects.scaffold import default_figure_names
 from spinodal.projects.staleness import figure_fault, stamp, store_fault
 from spinodal.studies.document import check_size, read, validated
 from spinodal.studies.study import Size, load_study
+from spinodal.studies.text_keys import in_figure, in_settings
 from spinodal.sweep.cluster.settings import Cluster, Local, choose_cluster
 from spinodal.sweep.journal import journal_folder
 from spinodal.sweep.store import attributes, destination
@@ -72,7 +73,7 @@ def read_config(
     paths, layers = list(map(Path, files)), []
     for file in paths if paths and not CONFIG_FILE.exists() else [CONFIG_FILE, *paths]:
         with error_context(file):
-            layers.append((file, read(file)))
+            layers.append((file, read(file, in_settings)))
     with error_context("--config"):
         check_size(overrides)
     config: dict[str, Any] = {}
@@ -131,7 +132,7 @@ class Project:
         with error_context(file):
             if file.stem in self.studies:
                 raise StudyError("a study has the same name. Rename one.")
-            figure = validated(Comparison, read(file))
+            figure = validated(Comparison, read(file, in_figure))
             for name in figure.studies():
                 if name not in self.studies:
                     if default_figure_names(file, name):

@@ -12,6 +12,7 @@ from pydantic import Field
 from spinodal.core.errors import error_context
 from spinodal.core.options import Options
 from spinodal.studies.document import read, validated
+from spinodal.studies.text_keys import in_published
 
 
 class Published(Options):
@@ -91,7 +92,7 @@ def read_published(folder: Path) -> list[Published]:
     entries: list[Published] = []
     for file in sorted(folder.glob("*.yaml")):
         with error_context(file):
-            entries += validated(_File, read(file)).values
+            entries += validated(_File, read(file, in_published)).values
     return entries
 
 

@@ -13,17 +13,20 @@ from ruamel.yaml.composer import Composer
 from ruamel.yaml.constructor import DuplicateKeyError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.events import AliasEvent
-from ruamel.yaml.nodes import MappingNode, ScalarNode
+from ruamel.yaml.nodes import MappingNode, ScalarNode, SequenceNode
 from ruamel.yaml.reader import Reader, ReaderError
 from ruamel.yaml.scanner import Scanner
 
 from spinodal.core.errors import StudyError
 from spinodal.core.options import suggestion
+from spinodal.studies.text_keys import ITEM, IsText, in_study
 
 Checked = TypeVar("Checked", bound=BaseModel)
 
 MAX_DEPTH, MAX_VALUES, MAX_BYTES = 20, 1_000_000, 10_000_000
 _LONG_TEXT = 100  # characters that count as one value
+_TEXT_TAG = "tag:yaml.org,2002:str"
+_NULL_TAG = "tag:yaml.org,2002:null"
 _TOO_DEEP = f"lists and mappings are nested more than {MAX_DEPTH} deep. Check the brackets."
 _TOO_LARGE = f"has more than {MAX_VALUES:,} values, with its repeats written out. Use fewer."
 
@@ -95,14 +98,35 @@ class _Scanner(Scanner):
         super().fetch_flow_collection_start(TokenClass, to_push)
 
 
-def parse(text: str) -> dict[str, Any]:
+def _with_text(node: Any, keys: tuple[str, ...], is_text: IsText) -> Any:
+    """Copy a node, with the values that are text marked as such. An alias may be text in one place."""
+    marks = {"start_mark": node.start_mark, "end_mark": node.end_mark}
+    if isinstance(node, SequenceNode):
+        items = [_with_text(item, (*keys, ITEM), is_text) for item in node.value]
+        return SequenceNode(node.tag, items, **marks)
+    if isinstance(node, MappingNode):
+        pairs = [
+            (
+                key,
+                _with_text(value, keys if key.value == "<<" else (*keys, str(key.value)), is_text),
+            )
+            for key, value in node.value
+        ]
+        return MappingNode(node.tag, pairs, **marks)
+    if keys and node.tag != _NULL_TAG and is_text(keys, node.value):
+        return ScalarNode(_TEXT_TAG, node.value, **marks)
+    return node
+
+
+def parse(text: str, is_text: IsText = in_study) -> dict[str, Any]:
     """Parse YAML 1.2, in which 1e-3 is a number and `no` is a word."""
     if text.count(",") + text.count("\n") > MAX_VALUES:  # parsing so many would take a minute
         raise StudyError(_TOO_LARGE)
     yaml = YAML(typ="safe", pure=True)
     yaml.Scanner, yaml.Composer = _Scanner, _Composer
     try:
-        document = yaml.load(text)
+        node = yaml.compose(text)
+        document = node and yaml.constructor.construct_document(_with_text(node, (), is_text))
     except MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         problem = str(error.problem)
@@ -138,8 +162,8 @@ def read_text(path: Path) -> str:
         raise StudyError(f"line {line}: not plain UTF-8 text. Save the file as UTF-8.") from None
 
 
-def read(path: Path) -> dict[str, Any]:
-    return parse(read_text(path))
+def read(path: Path, is_text: IsText = in_study) -> dict[str, Any]:
+    return parse(read_text(path), is_text)
 
 
 def _choices(schema: type[BaseModel], path: tuple[int | str, ...]) -> list[str]:
@@ -182,5 +206,7 @@ def validated(schema: type[Checked], values: Mapping[str, Any], prefix: str = ""
         rule = re.sub(r"valid dictionary or instance of \w+", "mapping", rule).replace(
             "valid tuple", "list"
         )
+        if rule == "be a valid string" and not isinstance(fault["input"], Mapping | list | None):
+            rule = "be text. Write it in quotes"
         problem = f"{fault['input']!r:.80} is not allowed: it should {rule}.{meaning}"
     raise StudyError(f"{key}: {problem}" if key else problem)

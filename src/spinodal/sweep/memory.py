@@ -7,8 +7,10 @@ from multiprocessing.connection import Connection
 from typing import Any, Generic, Protocol, TypeVar
 
 from spinodal.core.errors import StudyError
+from spinodal.sweep.system import unmapped_bytes
 
 WORKER_BYTES = 400 * 10**6  # a worker with its kernels compiled, and one small task
+WORKER_MAPPED_BYTES = 800 * 10**6  # its addresses, which `ulimit -v` counts, used or not
 SMALL_BYTES = 32 * 10**6
 
 Holder = TypeVar("Holder", bound=Hashable)
@@ -47,6 +49,7 @@ def check_fit(jobs: Iterable[Demand], room: Callable[[], float]) -> None:
         f"memory, and the workers have room for {readable(free)}. "
         + ("Use 'matrix: implicit', which stores no matrix," if dense else "Use smaller sizes,")
         + " or give the cluster more memory."
+        + (" Here `ulimit -v` or `-d` limits each process." if unmapped_bytes() < math.inf else "")
     )
 
 

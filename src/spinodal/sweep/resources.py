@@ -12,6 +12,7 @@ from typing import Any
 from spinodal.core.allowance import Allowance, allowed
 from spinodal.sweep import memory
 from spinodal.sweep.cluster.capacity import free_memory, usable_cores
+from spinodal.sweep.system import unmapped_bytes
 
 _ASK_SECONDS = 0.25
 
@@ -55,13 +56,14 @@ def granted(declared: float, growth: float) -> Iterator[Allowance]:
     So whether a task runs out depends on the size of the node, and not on what runs beside it.
     """
     with memory.reserved(declared + growth) as room:
+        own_limit = unmapped_bytes(memory.WORKER_MAPPED_BYTES)
         if declared + growth <= memory.SMALL_BYTES:
             allowance = Allowance()
         elif memory.broker:
-            allowance = Allowance(room - declared, _IdleCores(memory.broker))
+            allowance = Allowance(min(room, own_limit) - declared, _IdleCores(memory.broker))
         elif worker := _dask_worker():  # of another's cluster, whose other cores are not ours
             share = (worker.memory_manager.memory_limit or math.inf) / worker.state.nthreads
-            allowance = Allowance(share - declared)
+            allowance = Allowance(min(share, own_limit) - declared)
         else:
             spare = free_memory() - declared if growth > memory.SMALL_BYTES else math.inf
             allowance = Allowance(spare, cache(usable_cores))

@@ -13,7 +13,7 @@ from spinodal.core.errors import StudyError
 from spinodal.core.garbage import seldom_collected
 from spinodal.studies.study import Size, Source, Study, load_study
 from spinodal.sweep.assemble import assemble
-from spinodal.sweep.cluster.capacity import capacity, free_memory
+from spinodal.sweep.cluster.capacity import capacity, free_memory, task_room
 from spinodal.sweep.cluster.link import ClusterError, Watch
 from spinodal.sweep.cluster.settings import Batch, Cluster, ClusterSource, Local, load_cluster
 from spinodal.sweep.cluster.starter import check_workers, client_of
@@ -134,7 +134,9 @@ def preview(study: Study, out: Path, cluster: Cluster, workers: int | None) -> N
     store = destination(out)
     print(forecast(study, store), flush=True)
     if isinstance(cluster, Local | Batch):
-        room: float = free_memory() if workers == 0 else capacity(cluster, workers).room
+        room: float = (
+            free_memory() if workers == 0 else task_room(cluster, capacity(cluster, workers))
+        )
     else:
         room = math.inf  # only a connection would tell
     check_room(study, store, room)

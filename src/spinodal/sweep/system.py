@@ -45,11 +45,11 @@ def allow_open_files(count: int | None = None) -> None:
             resource.setrlimit(resource.RLIMIT_NOFILE, (count or hard, hard))
 
 
-def unmapped_bytes(least_mapped: int = 0) -> float:
+def unmapped_bytes(mapped: int | None = None) -> float:
     """Count what this process may still allocate under `ulimit -v` and `ulimit -d`.
 
     Both count addresses, whether or not they are in use, and each process has them to itself.
-    `least_mapped` is for a process that will have mapped more than this one has now.
+    With `mapped`, the count is for another process that has the same limits and has mapped so much.
     """
     if resource is None or sys.platform != "linux":  # macOS enforces neither
         return math.inf
@@ -57,6 +57,6 @@ def unmapped_bytes(least_mapped: int = 0) -> float:
     for limit, field in ((resource.RLIMIT_AS, "vms"), (resource.RLIMIT_DATA, "data")):
         soft, _ = resource.getrlimit(limit)
         if soft != resource.RLIM_INFINITY:
-            mapped = getattr(psutil.Process().memory_info(), field)
-            left = min(left, soft - max(mapped, least_mapped))
+            taken = mapped or getattr(psutil.Process().memory_info(), field)
+            left = min(left, soft - taken)
     return max(left, 0)

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from spinodal.core.errors import StudyError, error_context
 from spinodal.projects.project import Project
-from spinodal.sweep.cluster.capacity import capacity
+from spinodal.sweep.cluster.capacity import capacity, task_room
 from spinodal.sweep.cluster.link import Watch, connect
 from spinodal.sweep.cluster.settings import External, as_json
 from spinodal.sweep.cluster.starter import OwnedCluster
@@ -104,7 +104,7 @@ class Hooks:
                 self._check_memory(stores, Watch(client).room())
         else:
             size = capacity(cluster, self._workflow.cores)
-            self._check_memory(stores, size.room)
+            self._check_memory(stores, task_room(cluster, size))
             software = self._software(first.job)
             owned = OwnedCluster(cluster, size, first.project.results / "logs", *software)
             self._at_end.callback(owned.close)
@@ -115,8 +115,7 @@ class Hooks:
     def _prepare_executor(self) -> None:
         executor = self._workflow.scheduler._executor
         if hasattr(executor, "run_uuid"):
-            slurm.cancel_jobs_at_exit(executor, self._at_end)
-            slurm.check_jobs_in_time(executor)
+            slurm.mend(executor, self._at_end)
         if any(project.settings.cluster.kind != "local" for project in self._projects.values()):
             print("`cluster` is not used: each study computes within its own job.", file=sys.stderr)
 

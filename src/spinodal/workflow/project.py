@@ -6,7 +6,7 @@ import gc
 import re
 import sys
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,6 +18,7 @@ from spinodal.projects.project import CONFIG_FILE, Project, Settings, read_confi
 from spinodal.report import page
 from spinodal.report.published import read_published
 from spinodal.studies.document import check_size, read, validated
+from spinodal.studies.text_keys import in_settings
 from spinodal.workflow.links import without_braces
 
 _InputFunction = Callable[["WorkflowProject", Any], list[str]]
@@ -48,6 +49,15 @@ def _ending_the_run_on_error(function: _InputFunction) -> _InputFunction:
     return guarded
 
 
+def _check_text(config: Mapping[str, Any]) -> None:
+    """Refuse text that Snakemake's YAML 1.1 has made a number of: 2024_001, or 12:00:00."""
+    for key, value in config.items():
+        if isinstance(value, Mapping):
+            _check_text(value)
+        elif isinstance(value, int | float) and (key == "walltime" or in_settings((key,), "")):
+            raise StudyError(f"{key}: Snakemake has read it as {value}. Write it in quotes.")
+
+
 def _module_config(modifier: Any) -> dict[str, Any]:
     """Return a module's `config:`, or else its config/config.yaml, with folders below its `prefix:`.
 
@@ -57,8 +67,9 @@ def _module_config(modifier: Any) -> dict[str, Any]:
     file = Path(placed(str(CONFIG_FILE)))
     is_given = modifier.skip_configfile
     with error_context(f"the config of module {modifier.namespace}" if is_given else file):
-        config = dict(modifier.globals["config"]) if is_given else read(file)
+        config = dict(modifier.globals["config"]) if is_given else read(file, in_settings)
         check_size(config)
+        _check_text(config)
         settings = validated(Settings, config)
     folders = settings.model_dump(include={"results", "studies", "figures"}, exclude_none=True)
     return config | {key: placed(str(folder)) for key, folder in folders.items()}

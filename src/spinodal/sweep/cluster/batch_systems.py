@@ -4,6 +4,7 @@ A job's id is its number. Where Slurm sent it to a named cluster, it is NUMBER;C
 """
 
 import getpass
+import os
 import re
 import shlex
 import subprocess
@@ -15,6 +16,7 @@ from spinodal.sweep.cluster.job_scripts import JOB_CLASSES
 from spinodal.sweep.cluster.job_scripts import describe as describe
 from spinodal.sweep.cluster.link import ClusterError
 from spinodal.sweep.cluster.settings import Batch
+from spinodal.sweep.cluster.site import unwanted_variables
 
 _COMMAND_SECONDS = 120
 # The line that names a new job, in words or bare. A site may print anything around it.
@@ -45,10 +47,12 @@ _LISTINGS = {
 
 
 def _call(command: list[str], folder: Path | None = None, script: str = "") -> str:
+    unwanted = unwanted_variables(script)
     try:
         done = subprocess.run(
             command,
             cwd=folder,
+            env={name: value for name, value in os.environ.items() if name not in unwanted},
             input=script,
             capture_output=True,
             text=True,

@@ -7,7 +7,8 @@ import psutil
 
 from spinodal.core import cgroups
 from spinodal.sweep.cluster.settings import Batch, Local
-from spinodal.sweep.memory import WORKER_BYTES
+from spinodal.sweep.memory import WORKER_BYTES, WORKER_MAPPED_BYTES
+from spinodal.sweep.system import unmapped_bytes
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ def usable_cores() -> int:
     return min([CPU_COUNT, *cgroups.core_limits()])
 
 
-def free_memory() -> int:
+def _shared_memory() -> int:
     """Count the bytes that are free, within the limits of cgroups and of a Slurm job."""
     from distributed.system import MEMORY_LIMIT
 
@@ -36,13 +37,25 @@ def free_memory() -> int:
     return min(psutil.virtual_memory().available, *limits)
 
 
+def free_memory() -> int:
+    """Count the bytes that this process can still take."""
+    return int(min(_shared_memory(), unmapped_bytes(), unmapped_bytes(WORKER_MAPPED_BYTES)))
+
+
 def capacity(cluster: Local | Batch, asked: int | None = None) -> Capacity:
     """Size a node. Local workers are capped by the cores, and to half of the memory."""
     if isinstance(cluster, Batch):
         workers, memory = cluster.cores, int(cluster.memory)
     else:
-        workers, memory = asked or usable_cores(), free_memory()
+        workers, memory = asked or usable_cores(), _shared_memory()
         memory = min(memory, cluster.memory or memory)
         if not cluster.oversubscribe:
             workers = max(1, min(workers, usable_cores(), memory // (2 * WORKER_BYTES)))
     return Capacity(workers, max(0, memory - workers * WORKER_BYTES))
+
+
+def task_room(cluster: Local | Batch, size: Capacity) -> int:
+    """Count the bytes that one task may declare. Local workers inherit this process's `ulimit`."""
+    if isinstance(cluster, Batch):
+        return size.room
+    return int(min(size.room, unmapped_bytes(WORKER_MAPPED_BYTES)))

@@ -17,24 +17,32 @@ from distributed.comm import get_address_host_port
 from spinodal.core.garbage import ALLOCATIONS
 from spinodal.sweep.cluster.capacity import Capacity
 from spinodal.sweep.cluster.link import ClusterError
-from spinodal.sweep.cluster.liveness import is_stopped, stop_seconds
+from spinodal.sweep.cluster.liveness import is_stopped, silence_seconds, stop_seconds
 from spinodal.sweep.cluster.servers import launch, send_heartbeats, work
 from spinodal.sweep.memory import Ledger
 
 _FAILED_STARTS = 5
 _CHECK_SECONDS = 1.0
+_PROBE_SECONDS = 30
 
 
-def _host_facing(address: str) -> str:
-    """Return the address from which this node reaches the scheduler, if it still does."""
-    try:
-        with socket.create_connection(get_address_host_port(address), timeout=30) as probe:
-            return probe.getsockname()[0]
-    except OSError as error:
-        raise ClusterError(
-            f"the Dask scheduler at {address} can't be reached from {socket.gethostname()} "
-            f"({error}). Unless the run has ended, set 'interface' or 'port' in the cluster."
-        ) from None
+def _host_facing(address: str, patience: float) -> str:
+    """Return the address from which this node reaches the scheduler, if it still does.
+
+    A link that is down is waited for, for `patience` seconds. A refusal means that the run has ended.
+    """
+    deadline = time.monotonic() + patience
+    while True:
+        try:
+            with socket.create_connection(get_address_host_port(address), _PROBE_SECONDS) as probe:
+                return probe.getsockname()[0]
+        except OSError as error:
+            if isinstance(error, ConnectionRefusedError) or time.monotonic() >= deadline:
+                raise ClusterError(
+                    f"the Dask scheduler at {address} can't be reached from {socket.gethostname()} "
+                    f"({error}). Unless the run has ended, set 'interface' or 'port' in the cluster."
+                ) from None
+        time.sleep(_CHECK_SECONDS)
 
 
 class NodeWorkers:
@@ -52,6 +60,7 @@ class NodeWorkers:
         self._room, self._failed_starts = capacity.room, 0
         self._stopped_since: dict[Connection, float] = {}
         self._next_check = 0.0
+        self._patience = 0.0  # a scheduler that was never reached has a wrong address
         gc.set_threshold(ALLOCATIONS)
         for module in ("spinodal.core.jit", "spinodal.sweep.batch"):
             importlib.import_module(module)  # once, and not again in each worker
@@ -60,7 +69,9 @@ class NodeWorkers:
     def tend(self, timeout: float, *others: Any) -> None:
         """Fill the empty places, and wait for a worker's message or for one of `others`."""
         if empty := self._size - len(self._workers):
-            arguments = (self._folder, self._address, _host_facing(self._address), self._name)
+            host = _host_facing(self._address, self._patience)
+            self._patience = silence_seconds()
+            arguments = (self._folder, self._address, host, self._name)
             for _ in range(empty):
                 pipe, process = launch(work, *arguments)
                 self._workers[pipe] = process

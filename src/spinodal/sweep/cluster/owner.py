@@ -4,19 +4,19 @@ import contextlib
 import os
 import shutil
 import signal
-import socket
 import sys
 import time
 from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any
 
-from spinodal.sweep.cluster.capacity import Capacity, capacity
+from spinodal.sweep.cluster.capacity import Capacity, capacity, task_room
 from spinodal.sweep.cluster.keys import ADDRESS_FILE, JOBS_FILE, KEY_FILE, make_key, write_private
 from spinodal.sweep.cluster.link import ClusterStatus
 from spinodal.sweep.cluster.node_workers import NodeWorkers
 from spinodal.sweep.cluster.servers import Census, launch, schedule
 from spinodal.sweep.cluster.settings import Batch, External, Local, load_cluster
+from spinodal.sweep.cluster.site import scheduler_place
 from spinodal.sweep.system import allow_open_files
 
 _TICK_SECONDS = 0.25
@@ -24,11 +24,9 @@ _STDIN = 0
 
 
 def _scheduler_options(cluster: Local | Batch) -> dict[str, Any]:
-    # The host is always named: left to itself, Dask finds one by probing an address outside.
     place: dict[str, Any] = {"host": "127.0.0.1", "port": 0}
     if isinstance(cluster, Batch):
-        host = {"interface": cluster.interface} if cluster.interface else {}
-        place = {**(host or {"host": socket.gethostname()}), "port": cluster.port or 0}
+        place = {**scheduler_place(cluster), "port": cluster.port or 0}
     dashboard = cluster.dashboard and f"127.0.0.1:{cluster.dashboard}"
     return place | {"dashboard": bool(dashboard), "dashboard_address": dashboard}
 
@@ -51,7 +49,8 @@ class _Owner:
         return not (closed or orphaned or self._told_to_stop) and self._scheduler.is_alive()
 
     def _post(self, news: str = "", failure: str = "") -> Census:
-        self._pipe.send(ClusterStatus(room=self._capacity.room, news=news, failure=failure))
+        room = task_room(self._cluster, self._capacity)
+        self._pipe.send(ClusterStatus(room=room, news=news, failure=failure))
         return self._pipe.recv()
 
     def _keep_workers(self, address: str) -> None:

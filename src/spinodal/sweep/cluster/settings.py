@@ -14,6 +14,7 @@ from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, model_val
 from spinodal.core.errors import StudyError, error_context
 from spinodal.core.options import Options, suggestion
 from spinodal.studies.document import check_size, parse, read, validated
+from spinodal.studies.text_keys import in_settings
 from spinodal.sweep.memory import WORKER_BYTES, readable
 
 BatchSystem = Literal["slurm", "pbs", "sge", "lsf", "htcondor"]
@@ -92,7 +93,8 @@ class Batch(Options):
     account: Word | None = None
     """Account, or project, to charge."""
     interface: Annotated[str, AfterValidator(_exists)] | None = None
-    """The interface of this machine that the jobs can reach; by default that of its host name."""
+    """The interface of this machine that the jobs can reach; by default that of its host name,
+    or of its default route if that name is loopback."""
     port: Port | None = None
     """The scheduler's port, for a site with a firewall; by default any free one."""
     setup: tuple[str, ...] = ()
@@ -175,13 +177,13 @@ def choose_cluster(entry: Any) -> Cluster:
 def load_cluster(source: ClusterSource) -> Cluster:
     """Validate an entry, its JSON, or a file that holds one, bare or under the key `cluster`."""
     if isinstance(source, str) and source.startswith("{"):
-        source = parse(source)
+        source = parse(source, in_settings)
     if isinstance(source, Cluster | Mapping) or source in _SCHEMAS:
         with error_context("cluster"):
             check_size(source)
             return choose_cluster(source)
     with error_context(source):
-        document = read(Path(source))
+        document = read(Path(source), in_settings)
         return choose_cluster(document.get("cluster", document))
 
 
