@@ -140,6 +140,7 @@ class Mishaps:
     def __init__(self, bench, tasks, chance):
         self.bench, self.tasks, self.chance = bench, tasks, chance
         self.store = Path("{results}/amp.zarr")
+        self.planted = set()
         self.edit()
 
     def edit(self):
@@ -189,8 +190,29 @@ class Mishaps:
 
     def bring_another_store(self):
         build(THEORY, "other.zarr")
-        shutil.rmtree(self.store)
+        self.store.rename(self.store.with_name("moved by its owner"))
         os.utime(shutil.move("other.zarr", self.store), (1e9, 1e9))
+
+    def write_over_the_results_and_edit_the_study(self):
+        for name in ("figures/amp.pdf", "atlas/studies/amp.html", "index.html", "logs/amp.log"):
+            self._plant(self.store.parent / name)
+        self.edit()
+
+    def _plant(self, file):
+        self.planted.add(text := f"the user's own {self.chance.random()}".encode())
+        file.write_bytes(text)
+
+    def _plant_in_every_folder(self):
+        """Give the user a new file in each, named as ours are. In a store, one variable will do."""
+        folders = [Path(folder) for folder, _, _ in os.walk(self.store.parent)]
+        for folder in folders:
+            if folder.parent.suffix != ".zarr" or folder.name == "mse":
+                suffix = self.chance.choice(["html", "png", "pdf", "log", "records", "study"])
+                self._plant(folder / f"mine-{len(self.planted)}.{suffix}")
+
+    def _lost(self):
+        files = (file for file in self.store.parent.rglob("*") if file.is_file())
+        return self.planted - {file.read_bytes() for file in files}
 
 
 def test_any_sequence_of_mishaps_ends_with_the_stores_of_a_fresh_build(bench, tasks, cluster):
@@ -198,9 +220,10 @@ def test_any_sequence_of_mishaps_ends_with_the_stores_of_a_fresh_build(bench, ta
     bench.write("config/config.yaml", {"cluster": cluster, "results": "{results}"})
     chance = random.Random(int(os.environ.get("SPINODAL_TEST_SEED", 0)))
     mishaps = Mishaps(bench, tasks, chance)
-    build(mishaps.study, mishaps.store)
+    snakemake(bench).succeeds()
     names = [name for name in vars(Mishaps) if not name.startswith("_") and name != "edit"]
     for name in chance.sample(names, len(names)):
+        mishaps._plant_in_every_folder()
         getattr(mishaps, name)()
         tasks.fails = lambda job: False
         tasks.may_go_on.set()
@@ -210,4 +233,7 @@ def test_any_sequence_of_mishaps_ends_with_the_stores_of_a_fresh_build(bench, ta
         assert Path("{results}/figures/amp.png").read_bytes() == figure.read_bytes(), name
         page = html.unescape(Path("{results}/index.html").read_text())
         assert f'<img src="figures/amp.png" alt="{mishaps.study["title"]}">' in page, name
+        assert not mishaps._lost(), name
     assert "Nothing to be done" in snakemake(bench).succeeds()
+    snakemake(bench, "--delete-all-output").succeeds()
+    assert not mishaps._lost() and not Path("{results}/figures/amp.png").exists()

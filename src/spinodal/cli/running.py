@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from spinodal.core.ownership import replacing, vacate
 from spinodal.studies.study import Size, load_study
 
 if TYPE_CHECKING:
@@ -34,6 +35,12 @@ def _start_early(workers: int, store: Path, context: typer.Context) -> "Connect 
     if journal_folder(destination(store)).exists():  # it may hold every point
         return None
     return context.with_resource(closing(OwnedCluster(Local(), workers, store))).client
+
+
+def _write_log(log: Path, text: str) -> None:
+    vacate(log)
+    with replacing(log) as draft:
+        draft.write_text(f"{text}\n", "utf-8")
 
 
 @app.command()
@@ -65,6 +72,12 @@ def run(
             help="Exit with an error if any point fails.",
         ),
     ] = False,
+    recompute: Annotated[
+        bool,
+        typer.Option(
+            "--recompute", help="Go on even if only an upgrade calls for over ten core-minutes."
+        ),
+    ] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only print the tasks, memory and disk it would take.")
     ] = False,
@@ -82,8 +95,8 @@ def run(
     from spinodal.sweep.cluster.settings import load_cluster
     from spinodal.sweep.memory import TooLarge
     from spinodal.sweep.run import PointsFailed, connector, preview, sweep
-    from spinodal.sweep.store import set_aside
     from spinodal.sweep.summary import PROGRESS_VARIABLE
+    from spinodal.sweep.upgrades import Consent, Unconfirmed
 
     progress = os.environ.get(PROGRESS_VARIABLE) if log else None
     try:
@@ -99,13 +112,13 @@ def run(
             strict=strict,
             on_demand=cluster is None and workers is None,
             for_view=progress == "view",
+            consent=Consent(recompute, may_ask=log is None),  # rules share one terminal
         )
-    except (TooLarge, PointsFailed, OSError) as error:
+    except (TooLarge, PointsFailed, Unconfirmed, OSError) as error:
         message = f"error: {study}: {error}"
-        if log:  # a rule, whose output Snakemake now deletes, though a strict run has a store
-            set_aside(store)
-            log.write_text(f"{message}\n")
+        if log:
+            _write_log(log, message)
         sys.exit(message)
     sys.stderr.write(f"{summary}\n")  # at once, as other rules write there too
     if log:
-        log.write_text(f"{summary}\n")
+        _write_log(log, str(summary))

@@ -22,6 +22,8 @@ RECEIPTS = ".spinodal-written"
 KEPT = "kept"
 _SEARCHED_BYTES = 2**20  # from the start of a file, for our mark
 
+_announced: set[Path] = set()
+
 
 class State(enum.Enum):
     """Whose the file at some path is."""
@@ -96,7 +98,12 @@ def keep(path: Path) -> Path:
     file = _real(path)
     (file.parent / KEPT).mkdir(exist_ok=True)
     kept = file.rename(unused_name(file.parent / KEPT / file.name))
-    sys.stderr.write(f"{path} may hold changes of yours, so it is kept as {KEPT}/{kept.name}.\n")
+    if kept.parent not in _announced:  # an upgrade may move hundreds
+        _announced.add(kept.parent)
+        sys.stderr.write(
+            f"{path} may hold changes of yours. It is kept in {path.parent / KEPT}/, "
+            "as is any other such file.\n"
+        )
     return kept
 
 
@@ -112,6 +119,7 @@ def vacate(path: Path) -> None:
     remove(path)
     if path.exists():
         keep(path)
+        _receipt_file(_real(path)).unlink(missing_ok=True)
 
 
 def refusal(path: Path, found: State) -> StudyError:
@@ -121,6 +129,12 @@ def refusal(path: Path, found: State) -> StudyError:
         else "exists and was not written by spinodal"
     )
     return StudyError(f"{path}: {cause}, so it is left alone. Move it, or choose another name.")
+
+
+def check_not_foreign(path: Path, mark: bytes) -> None:
+    """Refuse a place, before any work is done for it, if the file there was never ours."""
+    if (found := state(path, mark)) is State.FOREIGN:
+        raise refusal(path, found)
 
 
 def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:

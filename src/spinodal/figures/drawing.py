@@ -27,6 +27,7 @@ from spinodal.plotting.notes import note_synthetic_labels
 from spinodal.plotting.style import render
 from spinodal.plotting.text import wrapped
 from spinodal.studies.document import validated
+from spinodal.studies.layout import STATE_ATTRIBUTES
 
 _FOR_THE_REPORT = {"description", "answers", "alone"}
 _ORIGIN_KEY = "spinodal"
@@ -128,7 +129,7 @@ class Origin(NamedTuple):
         cls, code: str, stores: Iterable[Mapping[str, Any]], figure: Comparison | None = None
     ) -> Self:
         """Describe a drawing by its code's fingerprint, its stores' attributes and its figure file."""
-        states = [[s.get(key) for key in ("digest", "failed_points", "partial")] for s in stores]
+        states = [[store.get(key) for key in STATE_ATTRIBUTES] for store in stores]
         content = json.dumps(
             [states, figure and figure.model_dump(exclude=_FOR_THE_REPORT)], default=str
         )

@@ -1,6 +1,7 @@
 """The look of every figure: sizes, colours, labels and legends."""
 
 import io
+import json
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -14,12 +15,18 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter, LogLocator
 
+from spinodal.core.ownership import replacing
 from spinodal.plotting.notes import collected, write_notes
 from spinodal.plotting.text import disable_broken_maths, drawable, wrapped
 
 # Okabe and Ito's palette, which readers with a colour-vision deficiency can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#7f7f7f")
 
+_MARKS = {
+    ".png": b"tEXtspinodal",
+    ".pdf": b"%\xac\xdc \xab\xba",  # the second line of Matplotlib's
+    ".svg": b"matplotlib.org",
+}
 _STYLE: Any = {
     "font.size": 10,
     "axes.titlesize": 10,
@@ -161,10 +168,15 @@ def composed(draw: Callable[[], Figure], title: str) -> Figure:
     return figure
 
 
+def mark_of(file: Path) -> bytes:
+    """Return what every figure of ours holds that has this file's format."""
+    return _MARKS.get(file.suffix.lower(), _MARKS[".png"])
+
+
 def save(figure: Figure, files: list[Path], metadata: Mapping[str, str] | None = None) -> None:
     """Save a figure in the format of each file's suffix. A PNG file keeps the `metadata`.
 
-    No file is touched unless all can be drawn.
+    No file is touched unless all can be drawn, and none is replaced unless we wrote it.
     """
     images = {file: io.BytesIO() for file in files}
     with mpl.rc_context(_STYLE):
@@ -172,8 +184,8 @@ def save(figure: Figure, files: list[Path], metadata: Mapping[str, str] | None =
             suffix = file.suffix.lower().removeprefix(".") or "png"
             figure.savefig(image, format=suffix, metadata=metadata if suffix == "png" else None)
     for file, image in images.items():
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(image.getvalue())
+        with replacing(file, mark=mark_of(file), origin=json.dumps(metadata)) as draft:
+            draft.write_bytes(image.getvalue())
 
 
 def render(

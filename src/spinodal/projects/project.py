@@ -9,12 +9,15 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, ValidationInfo, field_validator
 
+from spinodal.core import ownership
 from spinodal.core.errors import StudyError, error_context
 from spinodal.core.options import Options, suggestion
 from spinodal.core.sources import fingerprint
 from spinodal.figures.drawing import Comparison, Origin, plot_code
+from spinodal.plotting.style import mark_of
+from spinodal.projects import removal
 from spinodal.projects.scaffold import default_figure_names
-from spinodal.projects.staleness import figure_fault, stamp, store_fault
+from spinodal.projects.staleness import TIMESTAMP, figure_fault, stamp, store_fault
 from spinodal.studies.document import check_size, read, validated
 from spinodal.studies.study import Size, load_study
 from spinodal.studies.text_keys import in_figure, in_settings
@@ -25,7 +28,6 @@ from spinodal.sweep.store import attributes, destination
 CONFIG_FILE = Path("config/config.yaml")
 FORMATS = ("png", "pdf")
 NAME = r"\w[\w.+-]*"
-_TIMESTAMP = ".snakemake_timestamp"
 
 
 class Settings(Options):
@@ -47,8 +49,10 @@ class Settings(Options):
     """Where the workers run: `local`, or a mapping with a `kind` and its settings."""
     strict: bool = False
     """Fail if any point fails, or if a figure can't be drawn."""
+    recompute: bool = False
+    """Go on without asking, even if only an upgrade calls for over ten core-minutes of work."""
 
-    @field_validator("title", "results", "studies", "size", "strict", mode="before")
+    @field_validator("title", "results", "studies", "size", "strict", "recompute", mode="before")
     @classmethod
     def _has_a_value(cls, value: Any, info: ValidationInfo) -> Any:
         if value is None:
@@ -103,6 +107,16 @@ def _files(folder: Path) -> dict[str, Path]:
     return found
 
 
+def _is_empty(store: Path) -> bool:
+    return store.is_dir() and not store.is_symlink() and set(os.listdir(store)) <= {TIMESTAMP}
+
+
+def _remove_if_empty(store: Path) -> None:
+    if _is_empty(store):
+        (store / TIMESTAMP).unlink(missing_ok=True)
+        store.rmdir()
+
+
 class Project:
     def __init__(self, config: Mapping[str, Any]) -> None:
         with error_context(CONFIG_FILE):
@@ -112,6 +126,7 @@ class Project:
                 raise StudyError(f"studies: {settings.studies} has no .yaml file. Add a study.")
         self.results = settings.results
         self._said: set[str] = set()
+        self._guarded = False
         self.studies = {
             name: load_study(
                 file, settings.size, valid=attributes(self.store(name)).get("digest", "")
@@ -121,11 +136,6 @@ class Project:
         self.figure_files = _files(settings.figures or settings.studies.parent / "figures")
         figures = {name: self._comparison(file) for name, file in self.figure_files.items()}
         self.comparisons = {name: figure for name, figure in figures.items() if figure}
-        for name in self.studies:
-            # Snakemake clears a rule's output before the rule runs, whatever it holds.
-            store = self.store(name)
-            if store.exists() and (store.is_file() or set(os.listdir(store)) - {_TIMESTAMP}):
-                destination(store)
 
     def _comparison(self, file: Path) -> Comparison | None:
         """Read a figure file. A default one goes when a study that it draws is removed."""
@@ -150,6 +160,19 @@ class Project:
     def figure(self, name: str) -> list[Path]:
         return [self.results / "figures" / f"{name}.{suffix}" for suffix in FORMATS]
 
+    def log(self, name: str) -> Path:
+        return self.results / "logs" / f"{name}.log"
+
+    def guard_results(self) -> None:
+        """Keep Snakemake from deleting anything among the results that may be the user's."""
+        self._guarded = True
+        drawn = [*self.studies, *self.comparisons]
+        files = [file for name in drawn for file in self.figure(name)]
+        files += [*map(self.log, self.studies), self.results / "index.html"]
+        removal.guard(dict.fromkeys(files, ownership.vacate))
+        # A store is replaced only when its successor is whole.
+        removal.guard(dict.fromkeys(map(self.store, self.studies), _remove_if_empty))
+
     def drawn_studies(self, name: str) -> list[str]:
         return self.comparisons[name].studies() if name in self.comparisons else [name]
 
@@ -164,6 +187,10 @@ class Project:
         """Return an input that makes Snakemake build a store exactly if it isn't current."""
         store = self.store(name)
         fault = store_fault(store, self.studies[name])
+        if fault and store.exists() and not _is_empty(store):
+            destination(store)
+        if fault:
+            ownership.check_not_foreign(self.log(name), mark=name.encode())
         if fault and (store.exists() or journal_folder(store).exists()):
             self._say(f"{store} is out of date: {fault}.")
         return stamp(self.results / ".stamps" / f"{name}.study", fault, [store])
@@ -171,6 +198,8 @@ class Project:
     def figure_trigger(self, name: str) -> Path:
         """Return an input that makes Snakemake draw a figure if it isn't current."""
         files, fault = self.figure(name), self.figure_fault(name)
+        for file in files if fault else ():
+            ownership.check_not_foreign(file, mark_of(file))
         if fault and files[0].exists():
             self._say(f"{files[0]} is out of date: {fault}.")
         return stamp(self.results / ".stamps" / f"{name}.figure", fault, files)
@@ -184,6 +213,8 @@ class Project:
     # --placeholder, which the environment therefore gives.
 
     def study_stamp(self, name: str) -> Path:
+        if not self._guarded:
+            self.guard_results()
         if self.settings.strict:
             os.environ["SPINODAL_STRICT"] = "1"
         return self.store_trigger(name)

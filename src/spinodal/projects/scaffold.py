@@ -1,6 +1,7 @@
 """The files of a new project."""
 
 import json
+import os
 import re
 import shlex
 import sys
@@ -52,7 +53,7 @@ def empty_files(title: str, study: str) -> dict[Path, bytes]:
 
 def write_files(folder: Path, files: dict[Path, bytes]) -> None:
     for name in files:
-        if (folder / name).exists():
+        if os.path.lexists(folder / name):
             raise StudyError(
                 f"{folder / name}: exists, so nothing was written. Choose a new folder."
             )

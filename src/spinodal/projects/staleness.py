@@ -2,17 +2,22 @@
 
 import json
 import os
+import re
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from spinodal.core import ownership
 from spinodal.figures.drawing import Origin
 from spinodal.studies.study import Study
 from spinodal.sweep.store import attributes, damage
 
-_LONG_AGO = (0, 0)
-_A_WHILE_AGO = (1, 1)  # Snakemake takes an output of the date 0 for one that has no date
+TIMESTAMP = ".snakemake_timestamp"
+_LONG_AGO = datetime(1981, 1, 1, tzinfo=UTC).timestamp()  # a zip file has no date before 1980
+_A_WHILE_AGO = datetime(1982, 1, 1, tzinfo=UTC).timestamp()
+_STAMP = re.compile(rb"[0-9a-f]{32} .*\s*")
 
 
 def _leaves(entry: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -56,6 +61,8 @@ def store_fault(store: Path, study: Study) -> str:
         return change
     if failed := stored.get("failed_points"):
         return f"{failed:,} of its points failed"
+    if exhausted := stored.get("out_of_memory_points"):
+        return f"{exhausted:,} of its points ran out of memory"
     return "it is partial" if stored.get("partial") else ""
 
 
@@ -70,7 +77,11 @@ def figure_fault(files: Sequence[Path], wanted: Origin) -> str:
         return f"it could not be drawn ({origin.failure})"
     if origin.content != wanted.content:
         return "it was drawn from another store, or another figure file"
-    return "the code that draws it changed" if origin.code != wanted.code else ""
+    if origin.code != wanted.code:
+        return "the code that draws it changed"
+    drawing = json.dumps(wanted.metadata())
+    others = (file.name for file in files if ownership.origin(file) != drawing)
+    return next((f"{name} is cut, or is not the file that was drawn" for name in others), "")
 
 
 def stamp(file: Path, fault: str, outputs: Sequence[Path]) -> Path:
@@ -78,16 +89,19 @@ def stamp(file: Path, fault: str, outputs: Sequence[Path]) -> Path:
 
     Snakemake reruns a rule for an input that is both newer than an output and unlike what it saw at
     the last attempt, even a failed one. So a fault gets a text that has never been seen, and the
-    absence of one the earliest date.
+    absence of one an early date.
     """
+    text = file.read_bytes() if file.exists() else b""
+    if text and not _STAMP.fullmatch(text):
+        ownership.keep(file)
     if fault or not file.exists():
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(f"{uuid.uuid4().hex} {fault!a}\n")
+        ownership.write_whole(file, f"{uuid.uuid4().hex} {fault!a}\n")
     if fault:
         # Snakemake dates a folder by this file in it. Either may come from a clock that was ahead.
-        for path in (*outputs, *(output / ".snakemake_timestamp" for output in outputs)):
+        for path in (*outputs, *(output / TIMESTAMP for output in outputs)):
             if path.exists() and path.stat().st_mtime >= file.stat().st_mtime:
-                os.utime(path, _A_WHILE_AGO)
-    elif file.stat().st_mtime:
-        os.utime(file, _LONG_AGO)
+                os.utime(path, (_A_WHILE_AGO, _A_WHILE_AGO))
+    elif file.stat().st_mtime != _LONG_AGO:
+        ownership.write_whole(file, file.read_text())  # only its owner may set a file's date
+        os.utime(file, (_LONG_AGO, _LONG_AGO))
     return file

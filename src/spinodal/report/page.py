@@ -4,6 +4,7 @@ It needs no network, and everything from a user's file stays text.
 """
 
 import hashlib
+import json
 import os
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,8 @@ from typing import Any
 import jinja2
 
 from spinodal import __version__
+from spinodal.core import ownership
+from spinodal.core.sources import fingerprint
 from spinodal.kinds.declaration import Topic
 from spinodal.projects.project import Project
 from spinodal.projects.staleness import difference
@@ -25,11 +28,24 @@ from spinodal.report.entries import (
 from spinodal.report.published import Row, comparison_table, read_published
 from spinodal.report.typeset import typeset
 from spinodal.studies.document import read_text
+from spinodal.studies.layout import STATE_ATTRIBUTES
 from spinodal.sweep.store import attributes, open_store
 
-__all__ = ["PAGES", "published_folder", "template_digest", "topic_of", "write_report"]
+__all__ = [
+    "PAGES",
+    "check_places",
+    "published_folder",
+    "remove_pages",
+    "report_fault",
+    "settings_text",
+    "source_files",
+    "template_digest",
+    "topic_of",
+    "write_report",
+]
 
 PAGES = "atlas"
+_MARK = b'<footer class="small">Computed by spinodal'  # at the foot of every page
 _TEMPLATES = Path(__file__).with_name("templates")
 
 
@@ -40,6 +56,60 @@ def published_folder(project: Project) -> Path:
 def template_digest() -> str:
     texts = (file.read_bytes() for file in sorted(_TEMPLATES.iterdir()))
     return hashlib.sha256(b"".join(texts)).hexdigest()[:16]
+
+
+def source_files(project: Project) -> list[Path]:
+    published = sorted(published_folder(project).glob("*.yaml"))
+    return [*project.study_files.values(), *project.figure_files.values(), *published]
+
+
+def settings_text(project: Project) -> str:
+    """Return the settings that the report depends on, as JSON."""
+    used = {"title", "results", "studies", "figures", "size"}
+    return project.settings.model_dump_json(include=used)
+
+
+def _origin(project: Project) -> str:
+    """Hash all that the pages are made from."""
+    stores = (attributes(project.store(name)) for name in project.studies)
+    names = [*project.studies, *project.comparisons]
+    parts = [
+        [__version__, fingerprint(__name__), template_digest(), settings_text(project)],
+        [(file.name, read_text(file)) for file in source_files(project)],
+        [study.digest for study in project.studies.values()],
+        [[store.get(key) for key in STATE_ATTRIBUTES] for store in stores],
+        [ownership.origin(file) for name in names for file in project.figure(name)],
+    ]
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
+
+
+def _entry_pages(project: Project, out: Path) -> dict[str, Path]:
+    folder = out.parent / PAGES / "studies"
+    return {name: folder / f"{name}.html" for name in [*project.studies, *project.comparisons]}
+
+
+def _written_pages(pages: Path) -> list[Path]:
+    written = [*ownership.written_in(pages), *ownership.written_in(pages / "studies")]
+    return [file for file in written if file.suffix == ".html"]
+
+
+def remove_pages(pages: Path) -> None:
+    """Clear the folder of the pages that we wrote there, and of nothing else."""
+    for file in _written_pages(pages):
+        ownership.vacate(file)
+
+
+def check_places(project: Project, out: Path) -> None:
+    for file in [out, *_entry_pages(project, out).values()]:
+        ownership.check_not_foreign(file, _MARK)
+
+
+def report_fault(project: Project, out: Path) -> str:
+    """Name a page that is not the whole report of the project as it is, or return ""."""
+    origin = _origin(project)
+    files = {out, *_entry_pages(project, out).values(), *_written_pages(out.parent / PAGES)}
+    faulty = (file for file in sorted(files) if ownership.origin(file) != origin)
+    return next((f"{file.name} is missing, cut or out of date" for file in faulty), "")
 
 
 def _read(project: Project) -> tuple[dict[str, Entry], list[Row]]:
@@ -74,6 +144,8 @@ def _gallery(project: Project, entries: dict[str, Entry]) -> dict[Topic, list[En
 
 
 def write_report(project: Project, out: Path) -> None:
+    check_places(project, out)
+    origin = _origin(project)
     entries, table = _read(project)
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES),
@@ -93,17 +165,17 @@ def write_report(project: Project, out: Path) -> None:
     places = {"home": out, "pages": pages, "figures": project.results / "figures"}
 
     def write(file: Path, template: str, **values: Any) -> None:
-        file.parent.mkdir(parents=True, exist_ok=True)
         here = file.parent.resolve()
         to = {key: Path(os.path.relpath(path.resolve(), here)) for key, path in places.items()}
         links = {key: path.as_posix() for key, path in to.items()}
-        file.write_text(environment.get_template(template).render(links, **values), "utf-8")
+        with ownership.replacing(file, mark=_MARK, origin=origin, rebuilt=True) as draft:
+            draft.write_text(environment.get_template(template).render(links, **values), "utf-8")
 
-    for old in [*pages.glob("studies/*.html"), *pages.glob("published.html")]:
-        old.unlink()
+    remove_pages(pages)
+    entry_pages = _entry_pages(project, out)
     for name, entry in entries.items():
         text = read_text(entry.file)
-        write(pages / "studies" / f"{name}.html", "study.html", entry=entry, text=text)
+        write(entry_pages[name], "study.html", entry=entry, text=text)
     if table:
         write(pages / "published.html", "published.html")
     write(out, "index.html", gallery=_gallery(project, entries))

@@ -20,6 +20,9 @@ Region = tuple[slice, ...]
 NO_AXIS = "_"
 """Stands for the `along` axis of a variable that has none in the store."""
 
+STATE_ATTRIBUTES = ("digest", "failed_points", "out_of_memory_points", "finished_points")
+"""Two stores that agree in these attributes hold the same values."""
+
 _CHUNK_VALUES = 2**20
 _CHUNK_CATEGORIES = 2**18
 _CATEGORY_BYTES = 64  # 16 characters
@@ -145,7 +148,7 @@ class Layout:
 
     @property
     def store_bytes(self) -> int:
-        """The size of the dataset in memory. On the disk it is compressed."""
+        """The size of the dataset in memory. On the disk a large one is compressed."""
         return sum(each.nbytes for each in self.variables)
 
     @property

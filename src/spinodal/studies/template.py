@@ -28,6 +28,8 @@ def _builtin(value: Any) -> Any:
     """Turn what a Python caller may pass into what YAML would have given."""
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
+    if not isinstance(value, type | Options) and hasattr(value, "__array__"):  # of xarray or pandas
+        return _builtin(np.asarray(value).tolist())
     if isinstance(value, list | tuple | range):
         return [_builtin(item) for item in value]
     return str(value) if isinstance(value, Path) else value

@@ -20,14 +20,13 @@ from spinodal.studies.layout import (
     regions,
 )
 from spinodal.studies.study import Study, Task
+from spinodal.sweep.encoding import CATEGORY_WIDTH, HELD_BYTES, LABEL_WIDTH, text_type, widened
 from spinodal.sweep.journal import Journal
 
 if TYPE_CHECKING:
     import xarray as xr
 
 FORMAT_VERSION = 1
-HELD_BYTES = 64 * 10**6
-"""Variables are held in memory up to this size in all. Larger ones are taken chunk by chunk."""
 
 
 def _measured(study: Study, tasks: Sequence[Task], journal: Journal) -> Layout:
@@ -73,10 +72,11 @@ class _PartReader:
     """Fills variables of one part from the journal, one record at a time."""
 
     def __init__(
-        self, tasks: Sequence[Task], along: Sequence[Any], journal: Journal, absent: str
+        self, tasks: Sequence[Task], along: Sequence[Any], journal: Journal, absent: str, width: int
     ) -> None:
         self._keys = {task.index: task.key for task in tasks}
         self._along, self._journal, self._absent = along, journal, absent
+        self._width = width
 
     def _fill(self, blocks: dict[str, _Block], tasks: Region, along: Sequence[Any]) -> None:
         place = {value: row for row, value in enumerate(along)}
@@ -100,8 +100,11 @@ class _PartReader:
             tasks = region[: layout.along_axis]
         if tasks is not None:
             self._fill(blocks, tasks, self._along)
-        values = {name: block.values for name, block in blocks.items()}
-        return {name: v.astype(str) if v.dtype.kind == "S" else v for name, v in values.items()}
+        return {name: self._decoded(block.values) for name, block in blocks.items()}
+
+    def _decoded(self, values: NDArray[Any]) -> NDArray[Any]:
+        is_category = values.dtype.kind == "S"
+        return values.astype(text_type(values.itemsize, self._width)) if is_category else values
 
     def _chunk(self, layout: VariableLayout, region: Region, dtype: Any = None) -> NDArray[Any]:
         block, axis = _Block(layout, region, self._absent), layout.along_axis
@@ -115,7 +118,8 @@ class _PartReader:
         cuts, name = list(regions(layout.shape, layout.chunks)), uuid.uuid4().hex
         dtype = "f8"
         if layout.is_category:
-            dtype = f"U{max(self._chunk(layout, region).itemsize for region in cuts)}"
+            longest = max(self._chunk(layout, region).itemsize for region in cuts)
+            dtype = text_type(longest, self._width)
         chunks = dask.array.core.normalize_chunks(layout.chunks, layout.shape)
         keys = itertools.product([name], *(range(len(lengths)) for lengths in chunks))
         steps = ((partial(self._chunk, layout, region, dtype),) for region in cuts)
@@ -140,10 +144,11 @@ def assemble(
 
     layout = _measured(study, tasks, journal)
     held = _held(layout) if journal.on_disk else {v.variable.name for v in layout.variables}
+    width = max([CATEGORY_WIDTH, *map(len, study.kind.statuses)])
     variables: dict[str, xr.Variable] = {}
     for part in study.parts:
         own = [task for task in tasks if task.part is part]
-        reader = _PartReader(own, study.along(part), journal, absent)
+        reader = _PartReader(own, study.along(part), journal, absent, width)
         layouts = {each.variable.name: each for each in layout.variables if each.part is part}
         values = reader.whole([each for name, each in layouts.items() if name in held])
         for name, each in layouts.items():
@@ -159,4 +164,8 @@ def assemble(
         "fingerprint": study.fingerprint,
         "digest": study.digest,
     }
-    return xr.Dataset(variables, layout.coordinates(), attrs)
+    coordinates = {
+        name: (dims, widened(values, LABEL_WIDTH), meaning)
+        for name, (dims, values, meaning) in layout.coordinates().items()
+    }
+    return xr.Dataset(variables, coordinates, attrs)

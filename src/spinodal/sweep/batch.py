@@ -5,7 +5,7 @@ import pickle
 import sys
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
@@ -14,9 +14,12 @@ from threadpoolctl import ThreadpoolController
 
 from spinodal.core.code import Code
 from spinodal.core.errors import StudyError
+from spinodal.core.jit import clock_without_compilation
 from spinodal.kinds.declaration import Part
 from spinodal.sweep.records import RECORD_BYTES, Record
 from spinodal.sweep.resources import busy, granted
+
+_TICK_SECONDS = 0.02  # of the coarsest clocks of processor time
 
 
 @dataclass(frozen=True)
@@ -77,12 +80,26 @@ class _OneThread:
 _one_thread = _OneThread()
 
 
+def _stopwatch() -> Callable[[], float]:
+    """Return a clock of the core-seconds from now on, without the time spent compiling."""
+    wall = time.perf_counter()
+    processor = time.process_time()
+    working = clock_without_compilation()
+
+    def core_seconds() -> float:
+        cores = (time.process_time() - processor) / max(time.perf_counter() - wall, _TICK_SECONDS)
+        return (clock_without_compilation() - working) * max(cores, 1.0)
+
+    return core_seconds
+
+
 def _attempt(job: Job) -> Record | str:
     try:
         with granted(job.memory, job.part.growth(job.point)) as allowance:
+            core_seconds = _stopwatch()
             result = job.part.run(job.point, job.along)
         record = Record.of(job.key, job.along, job.part, result)
-        return replace(record, provisional=True) if allowance.exhausted else record
+        return replace(record, seconds=core_seconds(), provisional=allowance.exhausted)
     except (Exception, SystemExit) as error:  # one bad point must not cost the others
         return f"{type(error).__name__}: {error}"
 

@@ -13,7 +13,7 @@ import uuid
 import weakref
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -69,6 +69,22 @@ def last_written(store: Path) -> float | None:
     return max((path.stat().st_mtime for *_, path in _files(store)), default=None)
 
 
+def seconds_by_dates(store: Path, other_than: str) -> float:
+    """Say how long the runs of the latest other version of the code lasted, by their files' dates.
+
+    A copy of a journal has the date of the copying on all its files, and gives 0.
+    """
+    files = [each for each in _files(store) if each[1] != other_than]
+    runs = [
+        (began / 1e9, path.stat().st_mtime) for began, code, path in files if code == files[-1][1]
+    ]
+    if not runs:
+        return 0.0
+    earliest = min(path.stat().st_mtime for path in journal_folder(store).iterdir())
+    middle_of_last_run = sum(runs[-1]) / 2
+    return sum(end - began for began, end in runs) if earliest < middle_of_last_run else 0.0
+
+
 def bytes_held(store: Path, fingerprint: str) -> int:
     return sum(path.stat().st_size for _, version, path in _files(store) if version == fingerprint)
 
@@ -91,6 +107,7 @@ class Journal:
     def __init__(self, store: Path | None, fingerprint: str) -> None:
         self._index: dict[str, list[tuple[tuple[Any, ...], _Entry | Record]]] = defaultdict(list)
         self._grids: dict[tuple[Any, ...], tuple[Any, ...]] = {}  # so that tasks share one copy
+        self._seconds: dict[str, float] = defaultdict(float)
         self._file: Path | None = None
         self._descriptor: int | None = None
         if store is not None:
@@ -114,6 +131,11 @@ class Journal:
 
     def _add(self, record: Record, place: _Entry | Record) -> None:
         self._index[record.key].append((self._grids.setdefault(record.along, record.along), place))
+        self._seconds[record.key] += record.seconds
+
+    def core_seconds(self, keys: Iterable[str]) -> float:
+        """Add up what it took to compute the records of these tasks."""
+        return sum(self._seconds.get(key, 0.0) for key in set(keys))
 
     @property
     def on_disk(self) -> bool:

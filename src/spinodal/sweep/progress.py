@@ -2,11 +2,12 @@
 
 import json
 import time
-import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+from spinodal.core import ownership
 from spinodal.core.errors import StudyError, error_context
 from spinodal.studies.layout import Layout
 from spinodal.studies.study import Source, Study, Task, load_recorded
@@ -39,17 +40,14 @@ def missing_jobs(study: Study, tasks: Sequence[Task], journal: Journal) -> tuple
 def remember(study: Study, store: Path) -> None:
     """Start a journal with the study that is being run, whatever becomes of its file."""
     folder = journal_folder(store)
-    draft = folder / f".{uuid.uuid4().hex}"
     layout = Layout(study, {})
     total = sum(layout.task_count(part) * (len(study.along(part)) or 1) for part in study.parts)
     saved = {"study": study.resolved, "digest": study.digest, "total": total}
     with writing(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-        try:
-            draft.write_text(json.dumps(saved))
-            draft.replace(folder / _STUDY_FILE)
-        finally:
-            draft.unlink(missing_ok=True)
+        file = folder / _STUDY_FILE
+        if ownership.state(file, mark=b'{"study": {"kind": ') is ownership.State.FOREIGN:
+            ownership.keep(file)
+        ownership.write_whole(file, json.dumps(saved))
 
 
 def _load(saved: Source, digest: str, planned: Study | None) -> Study:
@@ -65,6 +63,12 @@ def _load(saved: Source, digest: str, planned: Study | None) -> Study:
 
 def _count(finished: int, total: int) -> str:
     return f"{finished:,} / {total:,} {100 * finished // total:3}%"
+
+
+def _ending(stored: dict[str, Any]) -> str:
+    causes = {"failed_points": "failed", "out_of_memory_points": "ran out of memory"}
+    counts = (f"{stored[key]:,} {cause}" for key, cause in causes.items() if stored.get(key))
+    return ", ".join(counts) or "complete"
 
 
 def _ago(seconds: float) -> str:
@@ -116,7 +120,8 @@ class Progress:
             finished, state = stored["finished_points"], "a partial store"
         elif stored.get("digest") == self.digest:
             failed = stored.get("failed_points", 0)
-            finished, state = self.total - failed, f"{failed:,} failed" if failed else "complete"
+            finished = self.total - failed - stored.get("out_of_memory_points", 0)
+            state = _ending(stored)
         elif (written := last_written(self.store)) and finished:
             state = f"unfinished, last result {_ago(time.time() - written)}"
         else:
@@ -157,8 +162,8 @@ def status_row(store: Path, planned: Study | None = None) -> tuple[str, str, str
         count = _count(stored["finished_points"], stored["total_points"])
         return store.stem, count, "a partial store"
     if stored.get("digest") == saved.get("digest"):
-        state = f"{failed:,} failed" if failed else "complete"
-        return store.stem, _count(total - failed, total) if total else "", state
+        lacking = failed + stored.get("out_of_memory_points", 0)
+        return store.stem, _count(total - lacking, total) if total else "", _ending(stored)
     written = last_written(store)
     state = (
         f"unfinished, last result {_ago(time.time() - written)}" if written else "no results yet"

@@ -11,11 +11,14 @@ from numpy.typing import NDArray
 
 from spinodal.studies.layout import chunk_shape, regions
 from spinodal.sweep import system
-from spinodal.sweep.assemble import HELD_BYTES
-from spinodal.sweep.integrity import files
+from spinodal.sweep.encoding import HELD_BYTES
+from spinodal.sweep.integrity import files, sealed_attributes
 
 if TYPE_CHECKING:
     import xarray as xr
+
+CHUNKS = "stored_chunks"
+"""The key of a variable's `encoding` that has the shape of its chunks. Writers pass over it."""
 
 _SMALL_FILE_BYTES = 2**15
 _SPARE_FILES = 256
@@ -30,7 +33,7 @@ class _OpenFiles(Mapping[str, Any]):
 
     def __init__(self, store: Path) -> None:
         self._files: dict[str, bytes | int] = {}
-        for name in files(store):
+        for name in (name for name in files(store) if (store / name).is_file()):
             is_small = (store / name).stat().st_size <= _SMALL_FILE_BYTES
             if is_small or not system.RENAMES_OPEN_FILES:
                 self._files[name] = (store / name).read_bytes()
@@ -67,12 +70,18 @@ def snapshot(store: Path) -> "xr.Dataset":
     content: Any = MemoryStore(_OpenFiles(store), read_only=True)  # type: ignore[arg-type]
     dataset = xr.open_dataset(content, engine="zarr", zarr_format=2, consolidated=True)
     dataset.set_close(None)
+    if "format_version" not in dataset.attrs:  # xarray clears them when it adds a variable
+        dataset.attrs = sealed_attributes(store) | dataset.attrs
+    for variable in dataset.variables.values():
+        # Whoever saves it again would inherit our compressor, and the width of our texts.
+        chunks = variable.encoding.get("chunks")
+        variable.encoding = {CHUNKS: chunks} if chunks and len(chunks) == variable.ndim else {}
     return dataset.load() if dataset.nbytes <= HELD_BYTES else dataset
 
 
 def pieces(array: "xr.DataArray") -> Iterator[NDArray[Any]]:
     """Yield a variable's values, flat and one chunk at a time."""
-    chunks = array.encoding.get("chunks") or chunk_shape(array.shape)
+    chunks = array.encoding.get(CHUNKS) or chunk_shape(array.shape)
     return (array.variable[region].values.ravel() for region in regions(array.shape, chunks))
 
 

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Container
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import msgpack
@@ -21,6 +21,8 @@ class Record:
     along: tuple[Any, ...]
     """The values of the part's `along` parameter that the outputs cover."""
     outputs: bytes
+    seconds: float = field(default=0.0, compare=False)
+    """What the task took, summed over the cores that it used."""
     provisional: bool = False
     """The task ran out of memory. Its outputs go to this run's store, and the next run tries again."""
 
@@ -63,7 +65,8 @@ class Record:
         }
 
     def encode(self) -> bytes:
-        return msgpack.packb((self.key, self.along, self.outputs))
+        cost = (self.seconds,) if self.seconds else ()
+        return msgpack.packb((self.key, self.along, self.outputs, *cost))
 
     @classmethod
     def decode(cls, data: bytes) -> "Record":

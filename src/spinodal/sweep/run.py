@@ -23,8 +23,10 @@ from spinodal.sweep.memory import check_fit
 from spinodal.sweep.needs import check_results_fit, check_room, forecast
 from spinodal.sweep.on_demand import clear_mark, here_then_on_cluster, may_start_here
 from spinodal.sweep.progress import missing_jobs, remember
-from spinodal.sweep.store import destination, publish
+from spinodal.sweep.store import destination, publish, put_back
+from spinodal.sweep.succession import run_history
 from spinodal.sweep.summary import Summary, progress_bar
+from spinodal.sweep.upgrades import Consent, Recomputation
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -43,7 +45,9 @@ def _compute(
     journal: Journal,
     summary: Summary,
     bar: Any,
+    count: Callable[[float], None],
 ) -> None:
+    """Put results in the journal as they come, and tell `count` of the core-seconds they took."""
     with bar:
 
         def say(text: str) -> None:
@@ -51,13 +55,17 @@ def _compute(
 
         with closing(start(say)) as stream:
             for finished in stream:
-                journal.append([result for _, result in finished if not isinstance(result, str)])
+                records = [result for _, result in finished if not isinstance(result, str)]
+                journal.append(records)
                 for job, result in finished:
                     if isinstance(result, str):
                         summary.errors[result] += job.points
                     else:
                         summary.computed += job.points
+                        summary.out_of_memory += job.points * result.provisional
                 bar.update(sum(job.points for job, _ in finished))
+                if summary.computed + summary.errors.total() < bar.total:
+                    count(sum(record.seconds for record in records))
 
 
 def sweep(
@@ -69,18 +77,26 @@ def sweep(
     strict: bool = False,
     on_demand: bool = False,
     for_view: bool = False,
+    consent: Consent | None = None,
 ) -> tuple["xr.Dataset", Summary]:
     """Compute what the journal lacks, and publish the store.
 
     With `on_demand` the work begins in this process, and `connect` is called only if it lasts.
-    With `for_view` the progress goes to the workflow's live view.
+    With `for_view` the progress goes to the workflow's live view. `consent` is asked before long
+    work that only an upgrade calls for.
     """
     start = time.perf_counter()
     store = None if out is None else destination(out)
+    if store is not None:
+        put_back(store)
     check_results_fit(study, store)
     summary = Summary(out.stem if out else study.kind.name, out)
-    tasks, journal = list(study.tasks()), Journal(store, study.version)
+    tasks = list(study.tasks())
+    journal = Journal(store, study.version)
     jobs, summary.reused = missing_jobs(study, tasks, journal)
+    points = sum(job.points for job in jobs)
+    again = Recomputation.of(study, store, points, summary.reused)
+    count = (consent or Consent()).before([again])
     here = bool(jobs) and on_demand and may_start_here(jobs, store)
     try:
         with connect() if jobs and not here else nullcontext() as client:
@@ -93,9 +109,8 @@ def sweep(
                     return here_then_on_cluster(study, jobs, store, connect, say)
                 return on_cluster(study, jobs, client, say) if client else in_process(study, jobs)
 
-            points = sum(job.points for job in jobs)
             bar = progress_bar(summary.name, points, quiet=quiet, for_view=for_view)
-            _compute(results, journal, summary, bar)
+            _compute(results, journal, summary, bar, count)
     except ClusterError as error:
         if store is None or not (kept := summary.reused + summary.computed):
             raise
@@ -109,8 +124,11 @@ def sweep(
         dataset = assemble(study, tasks, journal)
     if summary.errors:
         dataset.attrs["failed_points"] = summary.errors.total()
+    if summary.out_of_memory:
+        dataset.attrs["out_of_memory_points"] = summary.out_of_memory
     if store is not None:
-        dataset = publish(dataset, store, journal_folder(store))
+        history = run_history(study, journal.core_seconds(task.key for task in tasks))
+        dataset = publish(dataset, store, journal_folder(store), history)
         prune(store, study.version)
         if not summary.errors:
             clear_mark(store)
@@ -152,6 +170,7 @@ def run(
     quiet: bool = False,
     strict: bool = False,
     size: Size = "laptop",
+    recompute: bool = False,
 ) -> "xr.Dataset":
     """Run one study and return its results.
 
@@ -179,6 +198,8 @@ def run(
         Raise an error if any point fails. The store is written first, with those points marked.
     size
         "publication" applies the study's `publication` keys.
+    recompute
+        Go on without asking, even if only an upgrade calls for over ten core-minutes of work.
 
     Returns
     -------
@@ -206,7 +227,15 @@ def run(
     own = connector(load_cluster("local" if cluster is None else cluster), workers, path)
     connect = own if client is None else lambda: nullcontext(client)
     free = client is None and cluster is None and workers is None
-    dataset, summary = sweep(checked, path, connect, quiet=quiet, strict=strict, on_demand=free)
+    dataset, summary = sweep(
+        checked,
+        path,
+        connect,
+        quiet=quiet,
+        strict=strict,
+        on_demand=free,
+        consent=Consent(recompute),
+    )
     if summary.errors or not quiet:
         print(summary, file=sys.stderr)
     return dataset

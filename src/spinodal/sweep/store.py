@@ -7,20 +7,30 @@ import os
 import re
 import shutil
 import socket
+import sys
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import psutil
 
 from spinodal.core.errors import StudyError
-from spinodal.studies.layout import chunk_shape
 from spinodal.sweep.assemble import FORMAT_VERSION
-from spinodal.sweep.integrity import consolidated, fault, seal
+from spinodal.sweep.encoding import write_zarr
+from spinodal.sweep.integrity import (
+    additions,
+    checksums,
+    consolidated,
+    fault,
+    is_changed,
+    seal,
+    sealed_attributes,
+)
 from spinodal.sweep.journal import journal_folder, writing
 from spinodal.sweep.reading import snapshot
+from spinodal.sweep.succession import Succession, kept_place, succeed
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -42,7 +52,8 @@ def attributes(path: Path) -> dict[str, Any]:
     with contextlib.suppress(OSError, ValueError):
         if _is_ours(found := json.loads((path / ".zattrs").read_bytes())):
             return dict(found)
-    return dict(copy) if _is_ours(copy := consolidated(path).get(".zattrs", {})) else {}
+    copy = sealed_attributes(path) or consolidated(path).get(".zattrs", {})
+    return dict(copy) if _is_ours(copy) else {}
 
 
 def is_store(path: Path) -> bool:
@@ -53,6 +64,8 @@ def _objection(path: Path) -> str:
     """Say why what is at a path must not be replaced."""
     if not is_store(path):
         return "exists and is not a spinodal store, so it is left alone. Choose another name."
+    if checksums(path):  # they tell our files from the rest, which `succeed` looks after
+        return ""
     own = _OWN_FILES | {key.split("/")[0] for key in consolidated(path)}
     for name in os.listdir(path):
         if name not in own and not (path / name / ".zarray").exists():
@@ -136,65 +149,69 @@ def _draft(folder: Path) -> Iterator[Path]:
         shutil.rmtree(path, ignore_errors=True)
 
 
-def _discard(path: Path) -> None:
-    if path.exists():
-        with _draft(path.parent) as draft, contextlib.suppress(FileNotFoundError):
-            path.rename(draft / "old")
+def _move_in(draft: Path, path: Path, succession: Succession) -> None:
+    """Put the new store of a draft in the place of the old one."""
+    # A draft is cleared after a crash, so nothing of the user's may wait in one.
+    aside = kept_place(path) if succession.holds_work else None
+    while True:
+        with contextlib.suppress(FileNotFoundError):
+            destination(path).rename(aside or draft / uuid.uuid4().hex)
+        try:
+            (draft / "new").rename(path)
+            break
+        except OSError as error:  # unless another run has put its store there meanwhile
+            if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
+                raise
+            aside = aside and kept_place(path)
+    if aside and succession.reason_to_keep:
+        sys.stderr.write(f"The old store is kept as {aside}, since {succession.reason_to_keep}.\n")
+    elif aside:
+        with contextlib.suppress(FileNotFoundError):
+            aside.rename(draft / "old")
 
 
-def _write(dataset: "xr.Dataset", path: Path) -> None:
-    encoding = {
-        name: {"chunks": v.data.chunksize if v.chunks else chunk_shape(v.shape)}
-        for name, v in dataset.variables.items()
-        if v.ndim
-    }
-    dataset.to_zarr(
-        path,
-        zarr_format=2,  # the specification of 3 has neither consolidated metadata nor strings
-        consolidated=True,
-        encoding=encoding,
-        write_empty_chunks=True,  # zarr 2 reads a missing chunk of integers as arbitrary bytes
-        chunkmanager_store_kwargs={"scheduler": "synchronous"},  # here, and one chunk at a time
-    )
-    seal(path)
-
-
-def publish(dataset: "xr.Dataset", path: Path, scratch: Path) -> "xr.Dataset":
+def publish(
+    dataset: "xr.Dataset", path: Path, scratch: Path, history: Mapping[str, Any] | None = None
+) -> "xr.Dataset":
     """Write a store in `scratch`, a folder on the same file system, and move it to its place.
 
     Return the dataset, with the variables that were left in the journal read from the new store.
     """
     with writing(path), _draft(scratch) as draft:
-        _write(dataset, draft / "new")
+        new = draft / "new"
+        write_zarr(dataset, new)
+        seal(new, history or {})
         if large := [name for name, data in dataset.data_vars.items() if data.chunks]:
-            written = snapshot(draft / "new").drop_encoding()
+            written = snapshot(new)
             dataset = dataset.assign({name: written[name].variable for name in large})
+        succession = _settled(lambda old: succeed(old, attributes(old), new, dataset.attrs), path)
         (draft / _CLAIM).unlink()
-        while True:
-            with contextlib.suppress(FileNotFoundError):
-                destination(path).rename(draft / uuid.uuid4().hex)
-            try:
-                (draft / "new").rename(path)
-                break
-            except OSError as error:  # unless another run has put its store there meanwhile
-                if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
-                    raise
-    _discard(journal_folder(path) / _SET_ASIDE)
+        _move_in(draft, path, succession or Succession())
     return dataset
 
 
+def discard(path: Path) -> None:
+    """Delete a store if it is as we wrote it, and holds nothing else."""
+    if is_store(path) and not (path.is_symlink() or is_changed(path) or additions(path)):
+        with _draft(path.parent) as draft:
+            path.rename(draft / "old")
+    else:
+        sys.stderr.write(f"{path} may hold work of yours, so it is left alone.\n")
+
+
 def set_aside(path: Path) -> None:
-    """Move a store into its journal's folder, until it is either published anew or put back."""
+    """Move a store into its journal's folder, until a run or `put_back` brings it back."""
     if is_store(path) and not path.is_symlink():
-        aside = journal_folder(path) / _SET_ASIDE
-        _discard(aside)
-        aside.parent.mkdir(exist_ok=True)
-        path.rename(aside)
+        put_back(path)
+        journal_folder(path).mkdir(exist_ok=True)
+        path.rename(journal_folder(path) / _SET_ASIDE)
 
 
 def put_back(path: Path) -> None:
-    if is_store(aside := journal_folder(path) / _SET_ASIDE) and not path.exists():
-        aside.rename(path)
+    """Return a store that was set aside to its place or, if that is taken, keep it beside it."""
+    if is_store(aside := journal_folder(path) / _SET_ASIDE):
+        with contextlib.suppress(FileNotFoundError):  # another run has just done so
+            aside.rename(kept_place(path) if path.exists() else path)
 
 
 def _open(path: Path) -> "xr.Dataset | None":

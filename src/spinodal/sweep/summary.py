@@ -61,6 +61,7 @@ class Summary:
     computed: int = 0
     reused: int = 0
     errors: Counter[str] = field(default_factory=Counter)
+    out_of_memory: int = 0
     marked: Counter[str] = field(default_factory=Counter)
     seconds: float = 0.0
     notes: list[str] = field(default_factory=list)
@@ -85,4 +86,6 @@ class Summary:
         lines += [f"  failed ({n:,}): {error}" for error, n in self.errors.most_common(5)]
         if self.errors and self.out:
             lines.append("  Running again tries the failed points again.")
+        if self.out_of_memory and self.out:
+            lines.append("  Running again tries again the points that ran out of memory.")
         return "\n".join(lines)

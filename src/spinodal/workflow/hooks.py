@@ -18,7 +18,7 @@ from spinodal.sweep.cluster.link import Watch, connect
 from spinodal.sweep.cluster.settings import External, as_json
 from spinodal.sweep.cluster.starter import OwnedCluster
 from spinodal.sweep.needs import check_room
-from spinodal.sweep.store import put_back, set_aside
+from spinodal.sweep.upgrades import CONSENT_VARIABLE, Consent, Recomputation
 from spinodal.workflow import slurm
 from spinodal.workflow.commands import command_server, modules_for
 from spinodal.workflow.display import Display
@@ -91,7 +91,7 @@ class Hooks:
         self._commands.enter_context(command_server(modules, *software))
 
     def _close(self) -> None:
-        with self._at_end:  # which puts stores back, so no command may be left to write one
+        with self._at_end:  # no command may outlive the cluster
             self._commands.close()
 
     def _share_cluster(self, stores: list[_Job]) -> None:
@@ -119,10 +119,26 @@ class Hooks:
         if any(project.settings.cluster.kind != "local" for project in self._projects.values()):
             print("`cluster` is not used: each study computes within its own job.", file=sys.stderr)
 
+    @staticmethod
+    def _confirm_upgrade(stores: list[_Job]) -> None:
+        """Ask once for the whole run, and pass the answer on to the rules."""
+        consent = Consent(any(project.settings.recompute for project, _, _ in stores))
+        work = [
+            Recomputation.planned(project.studies[name], project.store(name))
+            for project, name, _ in ([] if consent.given else stores)
+        ]
+        try:
+            consent.before(work)
+        except StudyError as error:
+            sys.exit(f"error: {error}")
+        if consent.given:
+            os.environ[CONSENT_VARIABLE] = "1"
+
     def start(self) -> None:
         if self._workflow.touch:
             return
         stores, self._figures = self._jobs()
+        self._confirm_upgrade(stores)
         self._display.begin([each.job for each in stores], [each.job for each in self._figures])
         try:
             if not self._workflow.local_exec:
@@ -131,10 +147,6 @@ class Hooks:
                 self._serve_commands(stores, self._figures)
                 if stores:
                     self._share_cluster(stores)
-            # Snakemake would delete an old store file by file, and lose it if the rule then failed.
-            for store in (project.store(name) for project, name, _ in stores):
-                set_aside(store)
-                self._at_end.callback(put_back, store)
         except (StudyError, OSError) as error:
             self._close()
             sys.exit(f"error: {error}")
@@ -143,7 +155,8 @@ class Hooks:
         """Close all, and repeat the summaries that tell of a failure, which may have scrolled away."""
         self._close()
         for results in self._projects:
-            logs = sorted(results.glob("logs/*.log"))
+            project = self._projects[results]
+            logs = [log for log in map(project.log, project.studies) if log.exists()]
             summaries = (log.read_text() for log in logs if log.stat().st_mtime >= self._started)
             failures = "".join(summary for summary in summaries if ", 0 failed," not in summary)
             print(f"{failures}Results are in {results}/", file=sys.stderr)

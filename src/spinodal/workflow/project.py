@@ -14,11 +14,14 @@ from spinodal.core.errors import StudyError, error_context
 from spinodal.core.garbage import ALLOCATIONS
 from spinodal.core.source_file import pass_on_given
 from spinodal.core.sources import fingerprint
+from spinodal.projects import removal
 from spinodal.projects.project import CONFIG_FILE, Project, Settings, read_config
+from spinodal.projects.staleness import stamp
 from spinodal.report import page
 from spinodal.report.published import read_published
 from spinodal.studies.document import check_size, read, validated
 from spinodal.studies.text_keys import in_settings
+from spinodal.sweep.store import discard
 from spinodal.workflow.links import without_braces
 
 _InputFunction = Callable[["WorkflowProject", Any], list[str]]
@@ -101,7 +104,22 @@ class WorkflowProject(Project):
             sys.exit(f"error: {error}")
         pass_on_given()  # so that a kind in a file draws its own figure
         project._as_it_stands = workflow.globals["local"]
+        project._guard(workflow)
         return project
+
+    def _guard(self, workflow: Any) -> None:
+        self.guard_results()
+        appended = [self.results / "logs" / "report" / "atlas.log"]
+        appended += [self.results / "logs" / "figures" / f"{n}.log" for n in self.figure_names()]
+        removal.guard(dict.fromkeys(appended, removal.leave))
+        removal.guard({self.results / page.PAGES: page.remove_pages})
+        delete_output = workflow.delete_output
+
+        def delete_stores_too(*arguments: Any, **options: Any) -> Any:  # --delete-all-output
+            removal.guard(dict.fromkeys(map(self.store, self.studies), discard))
+            return delete_output(*arguments, **options)
+
+        workflow.delete_output = delete_stores_too
 
     def _named(self, paths: Iterable[Path]) -> list[str]:
         return [self._as_it_stands(str(without_braces(path))) for path in paths]
@@ -139,14 +157,18 @@ class WorkflowProject(Project):
     @_ending_the_run_on_error
     def report_inputs(self, wildcards: Any) -> list[str]:
         figures = (file for name in self.figure_names() for file in self.figure(name))
-        texts = [*self.study_files.values(), *self.figure_files.values()]
-        texts += sorted(page.published_folder(self).glob("*.yaml"))
-        return self._named([*map(self.store, self.studies), *figures, *texts])
+        inputs = [*map(self.store, self.studies), *figures, *page.source_files(self)]
+        return self._named([*inputs, self._report_trigger()])
+
+    def _report_trigger(self) -> Path:
+        index = self.results / "index.html"
+        if fault := page.report_fault(self, index):
+            page.check_places(self, index)
+        outputs = [index, self.results / page.PAGES]
+        return stamp(self.results / ".stamps" / "report", fault, outputs)
 
     def report_settings(self, wildcards: Any) -> str:
-        return self.settings.model_dump_json(
-            include={"title", "results", "studies", "figures", "size"}
-        )
+        return page.settings_text(self)
 
     @staticmethod
     def report_code() -> tuple[str, str]:

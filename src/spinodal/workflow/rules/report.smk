@@ -20,4 +20,4 @@ rule atlas:
         ENVIRONMENT
     shell:
         "{params.spinodal} report {params.settings:q} --out {output.page:q}"
-        " 2>&1 | tee {log:q} >&2"
+        " 2>&1 | tee -a {log:q} >&2"

@@ -15,8 +15,8 @@ DRAWING_LOG = PROJECT.result("logs/figures/{name}.log")
 # A drawing that raises leaves a placeholder, and one that is killed leaves empty files. Either way
 # the report is made, and the next run draws again.
 DRAWING = (
-    "--placeholder --out {output.png:q} --out {output.pdf:q} 2>&1 | tee {log:q} >&2"
-    " || tee {output:q} </dev/null"
+    "--placeholder --out {output.png:q} --out {output.pdf:q} 2>&1 | tee -a {log:q} >&2"
+    " || touch {output:q}"
 )
 
 

@@ -1,0 +1,1 @@
+from sweep.conftest import bench  # noqa: F401
