@@ -8,9 +8,7 @@ signal: [0.4, 0.55, 0.74, 0.8, 1.3, 1.6]
 p: 2000
 init: [random, informed]
 tolerance: 1e-5
-max_iter: 100
 publication:
   signal: {start: 0.4, stop: 1.6, num: 25}
   p: 20000
-  max_iter: 300
   seeds: 8

@@ -8,9 +8,7 @@ signal: [0.5, 0.77, 1.2, 1.4]
 p: 2000
 init: [random, informed]
 tolerance: 1e-5
-max_iter: 150
 publication:
   signal: {start: 0.5, stop: 1.4, num: 19}
   p: 20000
-  max_iter: 300
   seeds: 8

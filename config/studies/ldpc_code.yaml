@@ -10,10 +10,8 @@ noise: {start: 0.07, stop: 0.115, num: 19}
 bits: 20000
 init: [random, informed]
 seeds: 2
-max_iter: 200
 publication:
   noise: {start: 0.07, stop: 0.115, num: 91}
   bins: 500
   bits: 1000000
   seeds: 8
-  max_iter: 1000

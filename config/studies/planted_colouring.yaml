@@ -9,10 +9,8 @@ degree: {start: 12.25, stop: 18.25, num: 13}
 population: 1000
 nodes: 5000
 init: [random, informed]
-max_iter: 200
 publication:
   degree: {start: 12, stop: 18, num: 61}
   population: 25000
   nodes: 300000
   seeds: 8
-  max_iter: 1000

@@ -9,10 +9,8 @@ p: 50000
 matrix: implicit
 init: [random, informed]
 tolerance: 1e-6
-max_iter: 100
 seeds: 2
 publication:
   signal: {start: 500, stop: 1400, num: 37}
   p: 500000
-  max_iter: 300
   seeds: 8

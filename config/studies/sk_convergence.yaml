@@ -5,11 +5,11 @@ description: >-
   solution is stable, ever more slowly towards the de Almeida-Thouless line.
 beta: {start: 0.25, stop: 4, num: 16}
 field: {start: 0.05, stop: 1.55, num: 16}
-spins: 800
-max_iter: 120
+spins: 400
+max_iter: 2500
 publication:
   beta: {start: 0.25, stop: 4, num: 61}
   field: {start: 0.05, stop: 1.55, num: 61}
   spins: 5000
   seeds: 5
-  max_iter: 400
+  max_iter: 1000

@@ -9,10 +9,8 @@ degree: {start: 1, stop: 5, num: 17}
 population: 1000
 nodes: 10000
 seeds: 2
-max_iter: 300
 publication:
   degree: {start: 1, stop: 5, num: 81}
   population: 25000
   nodes: 1000000
   seeds: 8
-  max_iter: 1000

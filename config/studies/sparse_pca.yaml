@@ -9,10 +9,8 @@ p: 20000
 matrix: implicit
 init: [random, informed]
 tolerance: 1e-6
-max_iter: 150
 seeds: 2
 publication:
   signal: {start: 40, stop: 180, num: 36}
   p: 500000
-  max_iter: 300
   seeds: 8

@@ -2,18 +2,15 @@ kind: low_rank
 title: Completion of a tensor of order three
 description: >-
   One entry in 4,000 of a noisy tensor is seen. Its factor has signs of which 60% are positive, and that
-  small mean is all that lets AMP start. Without it the hard phase would never end. An instance whose
-  mean is low by chance can fail even in the easy phase, and is then marked `max_iter`.
+  small mean is all that lets AMP start. Without it the hard phase would never end.
 problem: {name: tensor, prior: {name: binary, p_plus: 0.6}, fraction: 0.00025}
 signal: [8000, 16000, 20000, 60000, 75000]
 p: 2000
 init: [random, informed]
 tolerance: 1e-6
-max_iter: 100
 seeds: 2
 publication:
   signal: {start: 6000, stop: 76000, num: 36}
   p: 10000
   max_entries: 50000000
-  max_iter: 300
   seeds: 16

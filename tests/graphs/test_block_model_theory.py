@@ -11,6 +11,7 @@ from scipy.optimize import brentq
 import spinodal
 from spinodal.core.seeds import generator
 from spinodal.graphs.block_model import BlockModel
+from spinodal.graphs.onset import onset
 from spinodal.graphs.population import Population
 from spinodal.graphs.propagation import simulate
 from spinodal.graphs.theory import DEFAULT_SIZE, DEGREE, BlockModelTheory
@@ -114,10 +115,33 @@ def test_in_the_hard_phase_only_an_informed_start_finds_the_colouring():
 
 
 @pytest.mark.slow
-def test_a_shallow_loop_is_unresolved():
-    solved = theory(5, 0.6, 500)
-    assert solved.threshold_status == "unresolved" and solved.transition_stderr.alpha_it > 0
-    assert solved.solve([2, 1 / 0.36, 4]).status[:, BAYES].tolist() == ["ok", "unresolved", "ok"]
+@pytest.mark.parametrize("theta", [0.3, 0.6, 0.9, 0.999])
+def test_five_assortative_groups_have_a_shallow_loop(theta):
+    solved = theory(5, theta, 500)
+    found = solved.transition
+    assert solved.threshold_status == "ok"
+    assert found.alpha_spinodal < found.alpha_it < found.alpha_amp == pytest.approx(theta**-2)
+    assert solved.transition_stderr.alpha_it < (found.alpha_amp - found.alpha_it) / 3
+    solution = solved.solve([0.9 * found.alpha_amp, found.alpha_amp, 1.1 * found.alpha_amp])
+    assert (solution.status == "ok").all()
+
+
+@pytest.mark.slow
+def test_a_shallow_loop_is_as_deep_as_a_large_population_finds_it():
+    """The theory measures no point within this loop. Here one is measured at its bottom."""
+    solved = theory(5, 0.3, 500)
+    population = Population(solved.model, 50_000, generator("test"))
+    population.at_snr(0.03, 20, 1)
+    signals = [0.03 / population.at_snr(0.03, 0, 20).overlap for _ in range(16)]
+    error = np.hypot(np.std(signals) / 4, 0.09 * solved.transition_stderr.alpha_spinodal)
+    assert abs(np.mean(signals) - 0.09 * solved.transition.alpha_spinodal) < 4 * error
+    assert np.mean(signals) < 1 - 4 * np.std(signals) / 4
+
+
+def test_the_series_changes_the_order_of_four_groups_at_the_known_degree():
+    theta = brentq(lambda theta: onset(BlockModel(4, theta)).bend, -1 / 3, 0)
+    assert theta**-2 == pytest.approx(22.2694, abs=1e-4)
+    assert not onset(BlockModel(5, 1)).has_loop
 
 
 def test_a_decimal_can_name_colouring():

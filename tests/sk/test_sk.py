@@ -85,7 +85,7 @@ def test_iterations_against_plain_numpy(algorithm):
         history.append(np.tanh(beta * (field + matrix @ m) - beta**2 * (1 - np.mean(m**2)) * echo))
     found = iterate(couplings, algorithm, beta, field, start=0.3, max_iter=6, tolerance=0)
     np.testing.assert_allclose(found.overlaps, np.mean(np.square(history[1:]), axis=1))
-    assert (found.iterations, found.converged) == (6, False)
+    assert (found.iterations, found.status) == (6, "max_iter")
 
 
 @pytest.fixture(scope="module")

@@ -4,6 +4,7 @@ A message is a bit's mean, P(0) - P(1) = tanh(L / 2). A check multiplies means. 
 1 + mean and 1 - mean apart and divides once, so no iteration calls a logarithm or a tanh.
 """
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from spinodal.inference.iteration import Iteration, Step, drive
 
 _SUREST = 1 - 1e-14  # so that two checks which contradict each other never give 0 / 0
 _AHEAD = 16  # bits
+_STANDARD_ERRORS = 6
 
 
 def draw_code(ensemble: Ensemble, bits: int, seed: int = 0) -> NDArray[np.uint32]:
@@ -115,6 +117,7 @@ class Decoder(Iteration[Means]):
         if counts.size != self._received.size or (counts != counts[0]).any():
             raise ValueError("checks: every received bit must be in the same number of them.")
         self.start = Means(self._received if start is None else np.array(start, dtype=float))
+        self._checks = checks
         self._edges = np.argsort(checks.ravel(), kind="stable").astype(np.uint32)
         self._messages = self.start.estimate[checks.ravel()]
         # The kernel is compiled for the tuples' lengths, and so unrolls its loops.
@@ -126,6 +129,14 @@ class Decoder(Iteration[Means]):
         arrays = self._messages, self._edges, self._received, old, new
         change = _iterate(*arrays, *self._degrees, self._work) / new.size
         return Step(Means(new), change, change)
+
+    def consistent(self, state: Means) -> bool:
+        """Check that no more checks fail than the errors that the decoder believes in can account for."""
+        expected = float((1 - np.abs(state.estimate)).sum()) / 2
+        most_wrong = expected + _STANDARD_ERRORS * math.sqrt(expected)
+        signs = np.sign(state.estimate).astype(np.int8)
+        failed = int((signs[self._checks].prod(axis=1) < 0).sum())
+        return failed <= len(self._degrees[0]) * most_wrong
 
 
 @dataclass(frozen=True)
@@ -146,7 +157,7 @@ def simulate(
     seed: int = 0,
     *,
     informed: bool = False,
-    max_iter: int = 500,
+    max_iter: int = 2000,
     tolerance: float = 1e-12,
 ) -> Outcome:
     """Draw a code, send the zero word, and decode from what was received or from the truth.

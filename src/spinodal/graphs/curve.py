@@ -14,6 +14,7 @@ from scipy.interpolate import make_interp_spline
 from spinodal.core.jit import Array
 from spinodal.core.seeds import generator
 from spinodal.graphs.block_model import BlockModel
+from spinodal.graphs.onset import onset
 from spinodal.graphs.population import Averages, Population
 from spinodal.inference.branches import Branch
 
@@ -21,6 +22,10 @@ POPULATIONS = 8
 SWEEPS = 20
 _POINTS, _FINE_POINTS = 18, 4001
 _PILOT_SIZE = 2000
+_FEWEST_BEFORE_TURN = 2
+"""Measured points that plain splines need in order to follow a loop."""
+_LOOP_POINTS = 50
+"""The fine points of a shallow loop start at the snr of its turn, over this."""
 
 
 def settling_sweeps(model: BlockModel) -> int:
@@ -64,16 +69,58 @@ def scan(model: BlockModel, size: int) -> Scan:
     return Scan(snr, np.array(table))
 
 
+def _above_tangent(model: BlockModel, snr: Array, averages: Array) -> Array:
+    """Return by how much c theta^2 exceeds the curve's tangent at its start."""
+    return snr / averages[..., Averages._fields.index("overlap")] - 1 + onset(model).fall * snr
+
+
+def is_shallow(model: BlockModel, snr: Array, estimates: Array) -> bool:
+    """Say whether the curve turns before its points can show that, in a way that the series can."""
+    turns_early = onset(model).turning_snr < _FEWEST_BEFORE_TURN * snr[0]
+    return bool(turns_early and (_above_tangent(model, snr, estimates) > 0).all())
+
+
+def _around_shallow_loop(
+    model: BlockModel, snr: Array, averages: Array, fine: Array, order: int
+) -> tuple[Array, Array]:
+    """Return c theta^2 and the slope of the free entropy, as the series times a measured factor.
+
+    In c theta^2 = 1 - fall s + bend s^2 / (1 + k s), k changes little along the whole curve, however
+    small the loop is. Before the first point the cubic holds it, and the quintic goes on along the line
+    through the first two, so that their difference covers this choice too.
+    """
+    found = Averages(*averages.T)
+    fall, bend = onset(model)
+    measured = (bend * snr**2 / _above_tangent(model, snr, averages) - 1) / snr
+    k = make_interp_spline(snr, measured, k=order)(np.maximum(fine, snr[0]))
+    if order > 3:
+        k += np.minimum(fine - snr[0], 0) * (measured[1] - measured[0]) / (snr[1] - snr[0])
+    signal = 1 - fall * fine + bend * fine**2 / (1 + k * fine)
+    at_start = model.theta**2 * (model.groups - 1) / 4
+    per_square = np.r_[at_start, found.slope / found.overlap**2]
+    return signal, make_interp_spline(np.r_[0, snr], per_square, k=order)(fine) * (
+        fine / signal
+    ) ** 2
+
+
 class SplinedCurve:
     """Splines of some order through one estimate of the points, and through the exact start."""
 
-    def __init__(self, model: BlockModel, snr: Array, averages: Array, order: int = 3) -> None:
-        found, guess = Averages(*averages.T), 1 / model.groups
+    def __init__(
+        self, model: BlockModel, snr: Array, averages: Array, order: int = 3, *, shallow: bool
+    ) -> None:
+        found = Averages(*averages.T)
+        guess = 1 / model.groups
         # The accuracy leaves a guess as the square root of the snr.
         points = [snr / found.overlap, found.slope, (found.accuracy - guess) ** 2]
         spline = make_interp_spline(np.r_[0, snr], np.c_[[1, 0, 0], points].T, k=order)
         fine = np.linspace(0, snr[-1], _FINE_POINTS)
+        if shallow:
+            first = onset(model).turning_snr / _LOOP_POINTS
+            fine = np.union1d(fine, np.geomspace(first, snr[0], _FINE_POINTS // 4))
         signal, slope, gain = spline(fine).T
+        if shallow:
+            signal, slope = _around_shallow_loop(model, snr, averages, fine, order)
         self.degree = model.degree_stability * signal
         self.degree[0] = model.degree_stability
         free_entropy = cumulative_trapezoid(slope, self.degree, initial=0)

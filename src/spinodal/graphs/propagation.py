@@ -262,7 +262,7 @@ def simulate(
     seed: int = 0,
     *,
     informed: bool = False,
-    max_iter: int = 500,
+    max_iter: int = 2000,
     tolerance: float = 1e-10,
 ) -> Outcome:
     """Draw a graph, and run belief propagation from nearly uniform messages or from the truth."""

@@ -8,6 +8,7 @@ independent populations, and from the change between cubic and quintic splines.
 import math
 from collections.abc import Callable
 from dataclasses import astuple, dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,7 +16,15 @@ from numpy.typing import ArrayLike, NDArray
 from spinodal.core.jit import Array
 from spinodal.core.seeds import generator
 from spinodal.graphs.block_model import BlockModel
-from spinodal.graphs.curve import POPULATIONS, SWEEPS, SplinedCurve, scan, settling_sweeps
+from spinodal.graphs.curve import (
+    POPULATIONS,
+    SWEEPS,
+    SplinedCurve,
+    is_shallow,
+    scan,
+    settling_sweeps,
+)
+from spinodal.graphs.onset import onset
 from spinodal.graphs.population import Population
 from spinodal.inference.branches import Branch, Transition, select
 from spinodal.inference.control import Control
@@ -23,6 +32,8 @@ from spinodal.inference.phases import Phases
 
 DEGREE = Control("degree")
 DEFAULT_SIZE, LEAST_SIZE = 4000, 500
+REFINEMENT = 4
+"""The factor by which the populations grow, once, where their errors leave a branch open."""
 LEAST_THETA = 0.02
 """A message costs about 1 / theta^2 multiplications, so a weaker structure would take hours."""
 _SIGNIFICANT = 4
@@ -64,38 +75,56 @@ class BlockModelTheory:
     transition, transition_stderr
         The thresholds in the degree, and their standard errors.
     threshold_status
-        `unresolved` if the curve may have a loop that is shallower than its errors. The thresholds are
-        then those of a continuous transition, and the error of the first is the depth that may hide.
+        `unresolved` if the curve has a loop that even the refined populations can't measure. The
+        thresholds are then those of a continuous transition, and the first one's error is the depth
+        that may hide.
     """
 
-    def __init__(self, model: BlockModel, size: int = DEFAULT_SIZE) -> None:
+    def __init__(self, model: BlockModel, size: int = DEFAULT_SIZE, *, refine: bool = True) -> None:
         check_theta(model)
         if size < LEAST_SIZE:
             raise ValueError(f"population: {size} is too small. Take at least {LEAST_SIZE}.")
-        self.model, self.size, self.threshold_status = model, size, "ok"
+        self.model = model
+        self.size = size
+        self.threshold_status = "ok"
+        self._refine = refine
         self._uniform = Branch(0.0, model.degree_stability, self._uniform_states)
         if model.theta == 0:
             self.transition = Transition(math.inf, math.inf)
             self.transition_stderr = Transition(0.0, 0.0)
             return
-        self._snr, table = scan(model, size)
-        self._degrees = model.degree_stability * self._snr / table[..., 2]
+        self._trace()
+        if self.threshold_status == "unresolved" and refine:
+            self.size *= REFINEMENT
+            self._refine = False
+            self._trace()
+
+    def _trace(self) -> None:
+        model = self.model
+        snr, table = scan(model, self.size)
+        self._degrees = model.degree_stability * snr / table[..., 2]
         mean = table.mean(axis=0)
-        self.curve = SplinedCurve(model, self._snr, mean)
-        self._quintic = SplinedCurve(model, self._snr, mean, order=5)
         others = (POPULATIONS * mean - table) / (POPULATIONS - 1)
-        self._jackknife = [SplinedCurve(model, self._snr, each) for each in others]
+        shallow = is_shallow(model, snr, others)
+        self.curve = SplinedCurve(model, snr, mean, shallow=shallow)
+        self._quintic = SplinedCurve(model, snr, mean, order=5, shallow=shallow)
+        self._jackknife = [SplinedCurve(model, snr, each, shallow=shallow) for each in others]
 
         least, error = self._estimate(lambda curve: curve.degree.min())
         depth = model.degree_stability - float(least)
-        self._loop = bool(depth > _SIGNIFICANT * error)
+        self._loop = shallow or bool(depth > _SIGNIFICANT * error)
         values, errors = self._estimate(self._thresholds)
-        if not self._loop and not self._rises_at_once():
+        self.threshold_status = "ok"
+        if not self._loop and onset(model).has_loop:
             self.threshold_status = "unresolved"
             lowest = self._degrees.mean(axis=0).argmin()
             errors[0] = max(depth, float(error), _stderr(self._degrees)[lowest])
         self.transition = Transition(*values.tolist())
         self.transition_stderr = Transition(*errors.tolist())
+
+    @cached_property
+    def _finer(self) -> "BlockModelTheory":
+        return BlockModelTheory(self.model, REFINEMENT * self.size, refine=False)
 
     def _estimate(self, quantity: Callable[[SplinedCurve], ArrayLike]) -> tuple[Array, Array]:
         """Return a quantity of the curve, and its standard error."""
@@ -106,18 +135,6 @@ class BlockModelTheory:
 
     def _thresholds(self, curve: SplinedCurve) -> tuple[float, ...]:
         return astuple(Phases([self._uniform, curve.good_branch(loop=self._loop)]).transition)
-
-    def _rises_at_once(self) -> bool:
-        """Tell whether no loop hides at the start, where c theta^2 = 1 - (q - 4) snr / 2 + ...
-
-        With four groups the next term decides, and it is fitted to the first half of the curve.
-        """
-        if self.model.groups != 4:
-            return self.model.groups < 4
-        snr = self._snr[: self._snr.size // 2]
-        rise = self._degrees[:, : snr.size] / self.model.degree_stability - 1
-        bends = np.linalg.lstsq(np.c_[snr**2, snr**3], rise.T)[0][0]
-        return bool(bends.mean() > _SIGNIFICANT * _stderr(bends))
 
     def _uniform_states(self, degree: Array) -> Array:
         """Return the rows of `Averages`, and then their errors."""
@@ -150,7 +167,8 @@ class BlockModelTheory:
     def solve(self, degree: ArrayLike) -> Solution:
         """Return the fixed point of each estimator at some degrees.
 
-        One is `unresolved` where the degree is within the errors of the threshold that selects it.
+        One is `unresolved` where the degree is within the errors of the threshold that selects it,
+        even with the refined populations.
         """
         degrees, branches = DEGREE.to_alpha(degree), [self._uniform]
         start = self.curve.good_branch(loop=self._loop).start if self.model.theta else math.inf
@@ -161,4 +179,9 @@ class BlockModelTheory:
             at[2], error[2] = at[0], error[0]
         near = np.abs(degrees[:, None] - at) < _SIGNIFICANT * error
         status = np.where(near, "unresolved", "ok")
-        return Solution(*states[[0, 2, 3, 4, 6, 7]], status=status, phase=phase)  # type: ignore[misc]
+        solution = Solution(*states[[0, 2, 3, 4, 6, 7]], status=status, phase=phase)  # type: ignore[misc]
+        if self._refine and (open_points := near.any(axis=1)).any():
+            finer = self._finer.solve(degrees[open_points])
+            for name, values in vars(solution).items():
+                values[open_points] = getattr(finer, name)
+        return solution

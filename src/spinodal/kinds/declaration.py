@@ -32,7 +32,7 @@ class Dimension:
 
     name: str
     long_name: str = field(compare=False)  # so that rewording it computes nothing again
-    labels: tuple[str, ...] = ()
+    labels: tuple[str, ...] | tuple[float, ...] = ()
     length: Callable[[Any], int] | None = None
     """For one that counts 0, 1, ...: its greatest length at a point, by which results are sized."""
 

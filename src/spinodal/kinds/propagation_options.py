@@ -15,7 +15,7 @@ RUN_OUTCOME = (ITERATIONS.simulated("by belief propagation"), status("sim_status
 class PropagationOptions(Options):
     init: Literal["random", "informed"] = "random"
     """`random` knows nothing of the truth. `informed` starts from it."""
-    max_iter: int = Field(500, ge=1, le=100_000)
+    max_iter: int = Field(2000, ge=1, le=100_000)
     """Most iterations of belief propagation from each start."""
     seed: int = 0
     """Number of the random instance."""

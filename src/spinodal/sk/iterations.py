@@ -16,6 +16,13 @@ from spinodal.inference.damping import Ending
 from spinodal.inference.iteration import Iteration, Step, drive
 
 ALGORITHMS = ("naive", "tap", "amp")
+_STEP_OVER_OVERLAP = 1e-6
+"""In a field, the largest mean square step of a converged run, relative to its overlap."""
+_CYCLE = 1e-22
+"""The mean square change over two steps, relative to that of one, at which a cycle has closed."""
+_STANDARD_ERRORS = 6
+_VARIANCE_BIAS = 0.2
+"""Of finite size, in the logarithm of the variance of the cavity fields."""
 
 
 @dataclass(frozen=True)
@@ -44,11 +51,11 @@ class Run:
     changes: Array
     """Mean square change of m in each step; NaN at the start and after convergence."""
     iterations: int
-    converged: bool
+    status: Ending
 
-    @property
-    def status(self) -> Ending:
-        return "ok" if self.converged else "max_iter"
+
+def _mean_square(vector: Array) -> float:
+    return float(vector @ vector) / vector.size
 
 
 class _State(NamedTuple):
@@ -56,6 +63,8 @@ class _State(NamedTuple):
     previous: Array
     overlap: float
     change: float
+    cycling: bool = False
+    """Whether it alternates between two values for good, so that its further steps are known."""
 
 
 @dataclass(frozen=True)
@@ -73,10 +82,32 @@ class _Magnetisations(Iteration[_State]):
             reaction = state.estimate if self.algorithm == "tap" else state.previous
             local -= self.beta**2 * (1 - state.overlap) * reaction
         estimate = np.tanh(local)
-        change = float(np.mean((estimate - state.estimate) ** 2))
-        new = _State(estimate, state.estimate, float(estimate @ estimate) / estimate.size, change)
+        change = _mean_square(estimate - state.estimate)
+        # AMP's next step also depends on the one before, so that one return proves no cycle.
+        cycling = (
+            self.algorithm != "amp" and _mean_square(estimate - state.previous) < _CYCLE * change
+        )
+        new = _State(estimate, state.estimate, _mean_square(estimate), change, cycling)
         # AMP's state is two iterates, and small steps that grow are leaving an unstable point.
-        return Step(new, change, max(change, state.change), settled=change <= state.change)
+        settled = change <= state.change
+        if self.field:  # the overlap is then never zero, but it may be far below the tolerance
+            settled = change <= min(state.change, _STEP_OVER_OVERLAP * new.overlap)
+        return Step(new, change, max(change, state.change), settled)
+
+    def redirect(self, state: _State, iteration: int) -> _State | None:
+        return None if state.cycling else state
+
+    def consistent(self, state: _State) -> bool:
+        """Check that AMP's cavity fields have the variance q, as state evolution takes them to.
+
+        A frozen state of a finite sample has larger ones. The other two iterations claim nothing.
+        """
+        if self.algorithm != "amp" or not (self.field or self.beta > 1):
+            return True
+        reaction = self.beta * (1 - state.overlap) * state.previous
+        variance = np.mean((self.couplings.times(state.estimate) - reaction) ** 2)
+        allowed = math.exp(_VARIANCE_BIAS + _STANDARD_ERRORS * math.sqrt(2 / self.couplings.spins))
+        return bool(state.overlap / allowed <= variance <= state.overlap * allowed)
 
 
 def iterate(
@@ -100,9 +131,11 @@ def iterate(
         damping=0.0,
         observe=lambda state: (state.overlap, state.change),
     )
-    overlaps, changes = (
-        np.full(max_iter + 1, run.state.overlap, float),
-        np.full(max_iter + 1, np.nan),
-    )
+    if run.state.cycling:
+        missing = max_iter - run.iterations
+        trace = np.vstack([run.trace, np.resize(run.trace[-2:], (missing, 2))])
+        return Run(trace[:, 0], trace[:, 1], max_iter, "max_iter")
+    overlaps = np.full(max_iter + 1, run.state.overlap, float)
+    changes = np.full(max_iter + 1, np.nan)
     overlaps[: len(run.trace)], changes[: len(run.trace)] = zip(*run.trace, strict=True)
-    return Run(overlaps, changes, run.iterations, converged=run.status == "ok")
+    return Run(overlaps, changes, run.iterations, run.status)

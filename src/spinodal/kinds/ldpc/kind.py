@@ -9,6 +9,7 @@ from spinodal.codes.decoder import simulate
 from spinodal.codes.ensemble import MAX_BIT_DEGREE, MAX_CHECK_DEGREE, Ensemble, Errors, check_noise
 from spinodal.codes.theory import DEFAULT_BINS, NOISE, CodeTheory
 from spinodal.core.jit import Array
+from spinodal.inference.iteration import INCONSISTENT
 from spinodal.kinds.declaration import Kind, Part, Result, Variable, status
 from spinodal.kinds.propagation_options import RUN_KEYS, RUN_OUTCOME, PropagationOptions, simulated
 from spinodal.kinds.topics import HARD_PHASES
@@ -118,5 +119,6 @@ KIND = Kind(
         "unresolved": "The noise is inside the bracket of a threshold, so either branch may hold. "
         "The likelier values are kept. More `bins` narrow the bracket.",
         "max_iter": "The iteration had not converged. Its last values are kept.",
+        "inconsistent": INCONSISTENT,
     },
 )

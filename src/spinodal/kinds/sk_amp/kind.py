@@ -2,15 +2,20 @@
 
 from pathlib import Path
 
+import numpy as np
 from pydantic import Field
 
 from spinodal.core.options import Options
+from spinodal.inference.iteration import INCONSISTENT
 from spinodal.kinds.declaration import Dimension, Kind, Part, Result, Variable, status
 from spinodal.kinds.topics import SPIN_GLASS
 from spinodal.kinds.variables import AT_PARAMETER, ITERATIONS
-from spinodal.sk import theory
+from spinodal.sk import parisi, theory
 from spinodal.sk.instance import draw_couplings
 from spinodal.sk.iterations import ALGORITHMS, iterate
+
+# At low temperature q(x) rises within an x of a few T, so the points crowd towards 0.
+_PARISI_X = np.union1d(np.arange(101) / 100, np.geomspace(1e-5, 0.1, 49).round(7))
 
 
 class Parameters(Options):
@@ -31,11 +36,14 @@ class Parameters(Options):
 
 def _solve(point: Parameters) -> Result:
     solution = theory.solve(point.beta, point.field)
+    broken = parisi.solve(point.beta, point.field)
     return {
         "se_overlap": solution.overlap,
-        "free_energy": solution.free_energy,
+        "free_energy": broken.free_energy,
+        "rs_free_energy": solution.free_energy,
+        "parisi_overlap": broken.overlap_at(_PARISI_X),
         "at_parameter": solution.at_parameter,
-        "se_status": "ok",
+        "se_status": "ok" if broken.converged else "max_iter",
     }
 
 
@@ -75,6 +83,7 @@ def _simulate(point: Parameters) -> Result:
 
 _EACH = (Dimension("algorithm", "naive mean field, TAP or AMP", ALGORITHMS),)
 _STEPS = (Dimension("iteration", "steps from the start", length=lambda point: point.max_iter + 1),)
+_X = (Dimension("parisi_x", "probability of a smaller overlap", tuple(_PARISI_X.tolist())),)
 _INSTANCE = ("spins", "seed", "tolerance")
 
 KIND = Kind(
@@ -91,7 +100,9 @@ KIND = Kind(
             ignores=(*_INSTANCE, "init", "max_iter"),
             variables=(
                 Variable("se_overlap", "overlap at the fixed point of state evolution"),
-                Variable("free_energy", "replica-symmetric free energy per spin"),
+                Variable("free_energy", "free energy per spin"),
+                Variable("rs_free_energy", "replica-symmetric free energy per spin"),
+                Variable("parisi_overlap", "Parisi's overlap of two replicas", _X),
                 AT_PARAMETER.noting("(AMP converges below 1)"),
                 status("se_status"),
             ),
@@ -129,5 +140,8 @@ KIND = Kind(
             ),
         ),
     ),
-    statuses={"max_iter": "The iteration had not converged. Its last values are kept."},
+    statuses={
+        "max_iter": "The iteration had not converged. Its last values are kept.",
+        "inconsistent": INCONSISTENT,
+    },
 )

@@ -9,7 +9,14 @@ from spinodal.core.jit import Array
 from spinodal.graphs.block_model import MAX_GROUPS, BlockModel
 from spinodal.graphs.instance import MAX_HALF_EDGES
 from spinodal.graphs.propagation import simulate
-from spinodal.graphs.theory import DEFAULT_SIZE, DEGREE, LEAST_SIZE, BlockModelTheory, check_theta
+from spinodal.graphs.theory import (
+    DEFAULT_SIZE,
+    DEGREE,
+    LEAST_SIZE,
+    REFINEMENT,
+    BlockModelTheory,
+    check_theta,
+)
 from spinodal.inference.iteration import INCONSISTENT
 from spinodal.kinds.declaration import Kind, Part, Result, Variable, status
 from spinodal.kinds.propagation_options import RUN_KEYS, RUN_OUTCOME, PropagationOptions, simulated
@@ -28,7 +35,7 @@ class Parameters(PropagationOptions):
     degree: float | None = Field(None, ge=0, le=1e4)
     """Mean degree. Without it, only the thresholds are stored."""
     population: int = Field(DEFAULT_SIZE, ge=LEAST_SIZE, le=10**7)
-    """Messages in each of the theory's eight populations."""
+    """Messages in each of the theory's eight populations, and four times as many where a branch is open."""
     nodes: int | None = Field(None, ge=4, le=10**9)
     """Nodes of the drawn graphs. Without it, only the theory is stored."""
 
@@ -98,7 +105,7 @@ KIND = Kind(
             _solve,
             along="degree",
             ignores=("nodes", *RUN_KEYS),
-            memory=lambda point: 100.0 * point.groups * point.population,
+            memory=lambda point: 100.0 * point.groups * point.population * REFINEMENT,
             variables=(
                 *(v.over(ESTIMATOR) for v in _VALUES),
                 *(v.stderr().over(ESTIMATOR) for v in _VALUES),
@@ -123,8 +130,8 @@ KIND = Kind(
         ),
     ),
     statuses={
-        "unresolved": "The sampling errors leave the branch open. For a threshold, a loop shallower "
-        "than they are may exist; for a point, its degree is within four of them of a threshold. The "
+        "unresolved": "The sampling errors leave the branch open. For a threshold, a loop is "
+        "shallower than they are; for a point, its degree is within four of them of a threshold. The "
         "likeliest values are kept. A larger `population` narrows the errors.",
         "max_iter": "Belief propagation had not converged. Its last values are kept.",
         "inconsistent": INCONSISTENT,
