@@ -161,7 +161,7 @@ def test_a_file_gives_the_curve_of_its_singular_values(run, tmp_path, form):
     [
         ("1.5,0.5\n", {}, 1.64),
         ("2.5\n2.5\n2.5\n", {}, 1.0),
-        ("singular value\n1.5\n0.5\n", {}, 1.64),
+        ("Our matrix\n\nsingular value\n1.5\n0.5\n", {}, 1.64),
         (",s\n0,1.5\n1,0.5\n", {}, 1.64),
         ("1,5\n0,5\n", {"decimal": ","}, 1.64),
         ("s,share\n" + "1.5,0.3\n" * 3 + "0.5,0.03\n" * 3, {"drop": ["share"]}, 1.64),

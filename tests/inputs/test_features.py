@@ -94,6 +94,7 @@ def test_what_is_no_feature_is_left_out_by_name(name, values, reason):
         ("yearID", 1961 + COUNT),
         ("Jahr", 2001 + COUNT),
         ("age", SHUFFLED),
+        ("rank", 1 + SHUFFLED),
         ("day", 1 + COUNT),
         ("income", 30_000 + 911 * SHUFFLED),
         ("lipid", 13 * SHUFFLED),
@@ -111,6 +112,23 @@ def test_a_measurement_in_whole_numbers_is_a_feature(name, values):
 def test_keep_overrules_the_choice():
     found = read(BASE.assign(id=COUNT, tag=[f"t{k}" for k in COUNT]), keep=("id", "tag"))
     assert found.inputs.shape == (ROWS, 3 + ROWS - 1)
+
+
+def test_dates_that_are_kept_are_years_unless_they_could_be_misread():
+    days = pd.date_range("2001-01-01", periods=ROWS, freq="YS")
+    years = read(BASE.assign(day=days), keep=("day",)).inputs[:, 2]
+    np.testing.assert_allclose(years, 2001 + COUNT, atol=1 / 365)
+    with pytest.raises(ValueError, match=r"line 2, column 3 .*'01/01/2001' is not a date"):
+        read(BASE.assign(day=days.strftime("%d/%m/%Y")), keep=("day",))
+
+
+def test_a_total_is_refused_but_a_firm_may_have_that_name():
+    table = BASE.assign(firm=[f"firm {k}" for k in COUNT])
+    table.loc[9] = [0.1, 0.2, 0.3, "Total"]
+    assert len(read(table).inputs) == ROWS
+    table.loc[9, "a"] = 100
+    with pytest.raises(ValueError, match=r"line 11 .* not a sample"):
+        read(table)
 
 
 @pytest.mark.parametrize(
@@ -174,6 +192,7 @@ def test_a_column_that_is_constant_but_for_rounding_is_constant(tmp_path, precis
     [
         ('s\n9.5\n""\n3.5\n2.5\n', "line 3"),
         ('9.5\n3.5\n2.5\n""\n', "line 4"),
+        ("s\nabout 9.5\n3.5\n2.5\n", "line 2"),
         ("s\n9.5\nNA\n3.5\n2.5\n", "line 3"),
         (",s\n0,9.5\n1,\n2,3.5\n", "line 3"),
         ("9.5,,3.5,2.5\n", "line 2"),

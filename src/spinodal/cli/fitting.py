@@ -16,7 +16,7 @@ from spinodal.core.errors import error_context
 
 app = typer.Typer()
 
-_SHOWN = 20
+_SHOWN = 30
 
 # The readers advise in the keys of a study, and the estimators in their arguments.
 _LISTS = re.compile(r"""'(drop|keep): (\[(?:"(?:[^"\\]|\\.)*"|[-\d, ])*\])'""")
@@ -26,6 +26,7 @@ _FLAGS = {
     r"""'decimal: "(.)"'""": r"--decimal \1",
     r"'array: NAME'": "--array NAME",
     r"'sample_axis: (-?\d)'": r"--sample-axis \1",
+    r"'(drop|keep)'": r"--\1",
     r"'sample_axis'": "--sample-axis",
     r"Remove '(header|decimal|comments|array)'": r"Remove --\1",
     r"""\b(algorithm|prior|channel)=['"](\w+)['"]""": r"--\1 \2",
@@ -65,6 +66,15 @@ def _model(text: str) -> Any:
     from spinodal.studies.document import parse
 
     return parse(text) if text.lstrip().startswith("{") else text
+
+
+def _check_out(out: Path, data: Path) -> None:
+    """Refuse before the fit a file that its coefficients couldn't replace."""
+    from spinodal.core.ownership import State, check_output, refusal, state
+
+    check_output(out, [data])
+    if out.is_file() and (found := state(out, b"column,coef,std")) is State.FOREIGN:
+        raise refusal(out, found)
 
 
 @app.command()
@@ -110,15 +120,14 @@ def fit(
     sample_axis: Annotated[int | None, typer.Option(help="1 if each column is a sample.")] = None,
 ) -> None:
     """Fit a Bayesian model to a table, and print what was read and the coefficients' errors."""
-    from spinodal.core.ownership import check_output
     from spinodal.models.inputs.columns import Layout
     from spinodal.models.inputs.formats import read_samples
-    from spinodal.models.inputs.hashed import file_content
+    from spinodal.models.inputs.room import check_room
 
     if decimal not in (None, ".", ","):
         raise typer.BadParameter("give . or ,", param_hint="--decimal")
     if out:
-        check_output(out, [data])
+        _check_out(out, data)
     layout = Layout(
         drop=_columns(drop),
         keep=_columns(keep),
@@ -130,7 +139,8 @@ def fit(
         missing=tuple(missing) if missing else None,
     )
     with error_context(data), _advice_in_flags():
-        table = read_samples(file_content(str(data)), array, layout)
+        check_room(data.stat().st_size, "needs")
+        table = read_samples(data.read_bytes(), array, layout)
     assert table.labels is not None
 
     # These are slow to import, and a file that is refused should be so at once.
@@ -141,7 +151,7 @@ def fit(
 
     print(f"{len(table.labels):,} samples, {len(table.names):,} columns: {listing(table.names)}")
     for note in table.notes:
-        print(note)
+        print(_in_flags(note))
     with error_context(data), _advice_in_flags(), warnings.catch_warnings(record=True) as raised:
         warnings.simplefilter("always", UserWarning)
         if not missing:

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from spinodal.estimators.bayesian_glm import BayesianGLM, BayesianGLMClassifier
-from spinodal.estimators.student import Choice
+from spinodal.estimators.student import MULTISCALE, Choice
 from spinodal.glm.labels import label_values
 from spinodal.models.channels.channel import Channel
 from spinodal.models.inputs.features import listing
@@ -119,7 +119,7 @@ def summary(fit: Estimator, rows: pd.DataFrame, most: int) -> str:
     """Say how the fit ended and what it learnt, and list the coefficients that are surest."""
     lines = [
         f"status   {fit.status_}, after {fit.n_iter_} iterations of {fit.algorithm_}",
-        f"prior    {_described(fit.prior_)}",
+        f"prior    {MULTISCALE if fit.prior == MULTISCALE else _described(fit.prior_)}",
         f"channel  {_described(fit.channel_)}",
     ]
     if isinstance(fit, BayesianGLMClassifier) and fit.coef_.ndim == 1:

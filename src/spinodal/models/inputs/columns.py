@@ -9,10 +9,10 @@ import numpy as np
 
 _BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=\w)[\W_]+")  # in patientID and in patient.id
 _ROW_NAMES = re.compile(r"#|row ?(names?|numbers?|id)|unnamed \d+|index level \d+|\.\.\.\d+")
-_ID = re.compile(r"(.* )?([fi]?id|uuid|ptid|u?subjid|identifier)( no| num| number)?|id .*")
+_ID = re.compile(r"(.* )?([fip]?id|uuid|ptid|u?subjid|identifier)( no| num| number)?|id .*")
 _PERSON = re.compile(r"(subj|subject|patient|participant|respondent)( no| nr| num| number| code)?")
 _COUNTER = re.compile(r"index|idx|row|obs|name|case|sample|record|(.* )?(no|code)|.{3,}[^aiopu]id")
-_MEASURE = re.compile(r"\b(year|yr|age|time|date|month|week|day|hour|period|dose|temp.*|t)s?\b")
+_MEASURE = re.compile(r"\b(year|age|time|date|month|week|day|hour|period|dose|temp.*|rank|t)s?\b")
 _LABEL = re.compile(r"y|(.* )?(labels?|class|targets?)")
 _IDENTIFIER = "is an identifier"
 _ROW_NUMBERS = "holds row numbers"

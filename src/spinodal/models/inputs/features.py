@@ -19,13 +19,16 @@ Levels = dict[int, list[str]]
 _MOST_GAPS = 0.5  # share of the rows, past which a column is left out rather than those rows
 _MOST_LEVELS = 200  # of a column that is coded unasked
 _FEW_LEVELS = 10  # a column with more different numbers than this is a measurement
+_SUMMARY_ROWS = 5  # at the foot of a table
 _LISTED = 8
-_SUMMARY = re.compile(r"(?i)((sub|grand )?totals?|sum|mean|average):?")
+_SUMMARY = re.compile(r"(?i)(((?P<part>sub)|grand )?totals?|sum|mean|average):?")
 _MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DAY = rf"\d{{1,4}}([-/.])\d\d?\1\d{{2,4}}|(?:\d\d?[ -])?{_MONTH}(?: \d\d?,)?[ -]\d{{2,4}}"
 _DATE = re.compile(rf"(?:{_DAY}|\d{{4}}[ -]?(?:[QW]\d\d?|{_MONTH}))([ T]\d.*)?")
 _NEARLY_A_NUMBER = re.compile(r"[-+(<>~≈]? ?[.,]?\d[\d.,]*(\)|-|\*+| \S{1,5})?|-?\d*[.,]\d+\D{1,5}")
-_PLINK = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
+_NEGATIVE = re.compile(r"\([\d.,]+\)|[\d.,]+-")  # as accountants write it
+_DATES = "holds dates, which 'keep' reads as years"
+_PLINK = {"FID", "IID", "PAT", "MAT", "PHENOTYPE"}
 
 
 @dataclass(frozen=True)
@@ -53,8 +56,14 @@ def _title(table: Table, column: int) -> str:
     return (table.names and table.names[column]) or f"column {column}"
 
 
-def _is_plink(table: Table) -> bool:
-    return (table.names or [])[: len(_PLINK)] == _PLINK
+def _wanted(table: Table, layout: Layout) -> set[int]:
+    return {table.position("keep", column) for column in layout.keep or ()}
+
+
+def _plink_columns(table: Table) -> dict[str, int]:
+    """Find the columns about each person, if the table is one of PLINK's."""
+    found = {name.upper(): k for k, name in enumerate(table.names or []) if name.upper() in _PLINK}
+    return found if len(found) == len(_PLINK) else {}
 
 
 def _is_text(cell: str) -> bool:
@@ -116,6 +125,7 @@ def _check_words(words: Any, table: Table, layout: Layout) -> None:
     faults = words[words.isin([word for word in set(counts.index) - plain if _is_text(word)])]
     numeric = counts[[w in plain or bool(_NEARLY_A_NUMBER.fullmatch(w)) for w in counts.index]]
     measured = len(numeric) > min(_FEW_LEVELS, len(words) / 2) or len(faults) == 1
+    measured |= bool(plain and _NEGATIVE.fullmatch(faults.iloc[0]))
     codes = len(counts) - len(numeric) > _FEW_LEVELS and all(map(str.isdigit, plain))
     dates = _DATE.fullmatch(faults.iloc[0])
     if measured and 2 * numeric.sum() >= counts.sum() and not (codes or dates):
@@ -126,24 +136,46 @@ def _useless(words: Any) -> str:
     """Say why a column of words should not be coded, if so."""
     levels = words.dropna().unique()
     if 2 * sum(bool(_DATE.fullmatch(level)) for level in levels) > len(levels):
-        return "holds dates, which are used only if saved as numbers"
+        return _DATES
     if len(levels) > min(_MOST_LEVELS, max(2, words.count() / 2), words.count() - 1):
         return "has too many different words to be a category"
     return ""
 
 
+def _refuse_summaries(cells: Any, table: Table) -> None:
+    """Refuse a row that sums up the others. Amid them, and no larger, Total may be a name."""
+    for row, cell in cells.drop_duplicates(keep=False).dropna().items():
+        if word := _SUMMARY.fullmatch(cell.strip()):
+            numbers = table.frame.select_dtypes("number")
+            largest = (numbers.loc[row] >= numbers.max()).any()
+            at_an_end = row == cells.index[0] or row in cells.index[-_SUMMARY_ROWS:]
+            if largest or at_an_end or word["part"]:
+                raise ValueError(f"{_place(table, row)} ('{cell}') is not a sample. Remove it.")
+
+
+def _years(dates: Any, table: Table) -> Any:
+    """Read dates as years with their fractions, if the day can't be taken for the month."""
+    import pandas as pd
+
+    times = pd.to_datetime(dates, format="ISO8601", errors="coerce", utc=True)
+    for row, date in dates[times.isna()].dropna().items():
+        place = f"{_place(table, row)}, {table.describe(dates.name)}"
+        raise ValueError(f"{place}: '{date:.40}' is not a date such as 2024-01-31. Write it so.")
+    return 2000 + (times - pd.Timestamp("2000-01-01", tz="UTC")) / pd.Timedelta(days=365.2425)
+
+
 def _cleaned(table: Table, layout: Layout) -> Any:
     """Return the table's frame with each column as numbers or as words, and NaN in every gap."""
     frame = table.frame.copy(deep=False)
+    wanted = _wanted(table, layout)
     for k, cells in frame.select_dtypes(exclude="number").items():
-        for cell in cells.drop_duplicates(keep=False).dropna():
-            if _SUMMARY.fullmatch(cell.strip()):
-                place = _place(table, (cells == cell).idxmax())
-                raise ValueError(f"{place} ('{cell}') is not a sample. Remove it.")
-        frame[k] = _typed(cells, table, layout)
+        _refuse_summaries(cells, table)
+        frame[k] = typed = _typed(cells, table, layout)
+        if k in wanted and typed.dtype == object and _useless(typed) == _DATES:
+            frame[k] = _years(typed, table)
     codes = [number(mark) for mark in layout.missing or () if is_number(mark)]
-    if _is_plink(table):  # whose phenotype is -9 if unknown, or 0 beside controls and cases
-        values = frame[_PLINK.index("PHENOTYPE")]
+    if plink := _plink_columns(table):  # -9 is unknown, and so is 0 beside controls and cases
+        values = frame[plink["PHENOTYPE"]]
         cases = values.dropna().isin([-9, 0, 1, 2]).all() and (values == 2).any()
         frame[values.name] = values.mask(values.isin([-9, 0] if cases else [-9]))
     if codes or np.isinf(frame.select_dtypes("floating").to_numpy()).any():
@@ -188,16 +220,16 @@ def _coded(table: Table, frame: Any, levels: Levels) -> tuple[NDArray[Any], list
 def _candidates(table: Table, frame: Any, layout: Layout, *, image: bool) -> dict[int, str]:
     """Return the columns that are neither dropped nor the labels, each with any reason to omit it."""
     dropped = {table.position("drop", column) for column in layout.drop or ()}
-    wanted = {table.position("keep", column) for column in layout.keep or ()}
+    wanted = _wanted(table, layout)
     if both := wanted & dropped:
         raise ValueError(f"column {min(both)} is in both 'drop' and 'keep'. Remove it from one.")
     dropped.update(_label_column(table, layout))
     reasons = {k: "" for k in frame if k not in dropped}
     if layout.drop == () or layout.square or image or len(frame) < 2:
         return reasons
-    if _is_plink(table):
-        plink = dict.fromkeys(range(_PLINK.index("SEX")), "is an identifier")
-        reasons |= {k: reason for k, reason in plink.items() if k in reasons and k not in wanted}
+    for name, k in _plink_columns(table).items():
+        if k in reasons and k not in wanted:
+            reasons[k] = "is a label" if name == "PHENOTYPE" else "is an identifier"
     return reasons | identifiers(table, frame.drop(columns=dropped) if dropped else frame, layout)
 
 
@@ -215,6 +247,8 @@ def _complete(table: Table, gaps: Any, labelled: Any, layout: Layout) -> NDArray
 
 def samples(table: Table, layout: Layout, *, image: bool = False) -> Samples:
     """Choose the features, the labels and the complete rows. An `image` has no identifiers."""
+    if table.frame.empty:
+        raise ValueError("is empty, and needs at least two samples, one a row.")
     label = _label_column(table, layout)
     frame = _cleaned(table, layout)
     reasons = _candidates(table, frame, layout, image=image)
@@ -231,7 +265,7 @@ def samples(table: Table, layout: Layout, *, image: bool = False) -> Samples:
         raise ValueError("no row has a label. Choose another column.")
 
     shares = gaps.to_numpy().mean(axis=0, where=labelled[:, None])
-    for k in set(columns) - {table.position("keep", column) for column in layout.keep or ()}:
+    for k in set(columns) - _wanted(table, layout):
         if shares[k] > _MOST_GAPS:
             reasons[k] = "is empty" if shares[k] == 1 else "is missing in most rows"
         elif k in text:

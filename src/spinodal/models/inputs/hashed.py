@@ -6,7 +6,7 @@ from pathlib import Path
 from spinodal.models.inputs.room import check_room
 
 
-def file_content(path: str) -> bytes:
+def _content(path: str) -> bytes:
     try:
         check_room(Path(path).stat().st_size, f"{path} needs")
         return Path(path).read_bytes()
@@ -16,12 +16,12 @@ def file_content(path: str) -> bytes:
 
 def file_hash(path: str) -> str:
     """Return the SHA-256 of a file as it is now."""
-    return hashlib.sha256(file_content(path)).hexdigest()
+    return hashlib.sha256(_content(path)).hexdigest()
 
 
 def unchanged_content(path: str, sha256: str) -> bytes:
     """Return the bytes of a file, which must have this hash."""
-    content = file_content(path)
+    content = _content(path)
     if hashlib.sha256(content).hexdigest() != sha256:
         raise ValueError(
             f"{path} has changed since its 'sha256' was taken. "

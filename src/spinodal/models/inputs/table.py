@@ -131,6 +131,9 @@ def _samples(every: Lines, separator: str, layout: Layout) -> tuple[Lines, int, 
     data = [cells for cells in top if any(map(is_number, cells))] or top
     width = max(multimode(map(_filled, data)))
     start = min(next(k for k, cells in enumerate(top) if _filled(cells) >= width), len(top) - 2)
+    if width == 1:  # the last of the leading phrases is the header, unless it may be a bad number
+        leading = enumerate(cells[0] for cells in top[: top.index(data[0])])
+        start = max((k for k, x in leading if is_word(x) and not re.search(r"\d", x)), default=0)
     while start and top[start] in data:
         above = top[start - 1]
         if above not in data and len(above) >= max(2, width - 1):  # R leaves the index unnamed
