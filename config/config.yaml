@@ -13,6 +13,9 @@ size: laptop
 # true: fail if any point fails, or if a figure can't be drawn.
 strict: false
 
+# true: don't ask before long work that only an upgrade of spinodal calls for.
+recompute: false
+
 # Where the workers run: local, slurm, pbs, sge, lsf, htcondor or external. See docs/cluster.md.
 cluster: local
 

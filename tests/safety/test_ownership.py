@@ -59,6 +59,13 @@ def test_a_file_that_only_looks_like_ours_is_kept(file):
     assert file.read_text() == "x,y\n3,4\n"
 
 
+def test_a_file_among_the_receipts_is_not_taken_for_one(file):
+    write(file, "ours")
+    (mine := file.parent / ownership.RECEIPTS / "b.txt").write_text('{"a": "b"}')
+    ownership.vacate(file.with_name("b.txt"))
+    assert mine.exists() and ownership.written_in(file.parent) == [file]
+
+
 def test_an_input_is_refused_under_any_name_even_if_we_wrote_it(file):
     write(file, "data")
     (link := file.with_name("link")).symlink_to(file)

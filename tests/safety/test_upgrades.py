@@ -80,7 +80,9 @@ def test_long_work_waits_for_the_users_word(out, upgraded, monkeypatch, word):
     assert sorted(journal_folder(out).iterdir()) == journal
     if word == "flag":
         (file := out.with_suffix(".yaml")).write_text(json.dumps(STUDY))
-        spinodal_command("run", file, "--out", out, "--workers", 0, "--recompute")
+        command = ("run", file, "--out", out, "--workers", 0)
+        assert "about 12 core-minutes" in spinodal_command(*command, "--dry-run")
+        spinodal_command(*command, "--recompute")
     elif word == "terminal":
         monkeypatch.setattr(sys, "stdin", Terminal("\ny\n"))
         monkeypatch.setattr(sys, "stderr", Terminal())

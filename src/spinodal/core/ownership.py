@@ -56,9 +56,14 @@ def _receipt_file(file: Path) -> Path:
 def _receipt(file: Path) -> dict[str, str]:
     """Return the hashes of what we last wrote to a file, each with what it was made from."""
     try:
-        return dict(json.loads(_receipt_file(file).read_bytes()))
-    except (OSError, ValueError, TypeError):
+        return dict(json.loads(_receipt_file(file).read_bytes())["sha256"])
+    except (OSError, ValueError, LookupError, TypeError):
         return {}
+
+
+def _drop_receipt(file: Path) -> None:
+    if _receipt(file):
+        _receipt_file(file).unlink(missing_ok=True)
 
 
 def origin(path: Path) -> str | None:
@@ -84,7 +89,8 @@ def state(path: Path, mark: bytes = b"") -> State:
 
 def written_in(folder: Path) -> list[Path]:
     """List the files of a folder that have a receipt, whatever has become of them."""
-    return sorted(folder / receipt.name for receipt in (folder / RECEIPTS).glob("[!.]*"))
+    named = (folder / receipt.name for receipt in (folder / RECEIPTS).glob("[!.]*"))
+    return sorted(file for file in named if _receipt(file))
 
 
 def unused_name(path: Path, word: str = "") -> Path:
@@ -111,7 +117,7 @@ def remove(path: Path) -> None:
     """Delete a file and its receipt if the file is ours and unchanged. Otherwise leave it."""
     if state(path) in (State.OURS, State.VACANT):
         _real(path).unlink(missing_ok=True)
-        _receipt_file(_real(path)).unlink(missing_ok=True)
+        _drop_receipt(_real(path))
 
 
 def vacate(path: Path) -> None:
@@ -119,7 +125,7 @@ def vacate(path: Path) -> None:
     remove(path)
     if path.exists():
         keep(path)
-        _receipt_file(_real(path)).unlink(missing_ok=True)
+        _drop_receipt(_real(path))
 
 
 def refusal(path: Path, found: State) -> StudyError:
@@ -173,7 +179,7 @@ def _put_in_place(draft: Path, path: Path, mark: bytes, made_from: str, rebuilt:
         shutil.copymode(file, draft)
     # The old hash stays on the receipt, in case this process ends before the rename.
     receipt = {old: _receipt(file).get(old, "")} if found is State.OURS else {}
-    write_whole(_receipt_file(file), json.dumps(receipt | {new: made_from}))
+    write_whole(_receipt_file(file), json.dumps({"sha256": receipt | {new: made_from}}))
     if found in (State.CHANGED, State.UNPROVEN):
         keep(path)
     draft.replace(file)

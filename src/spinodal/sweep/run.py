@@ -26,7 +26,7 @@ from spinodal.sweep.progress import missing_jobs, remember
 from spinodal.sweep.store import destination, publish, put_back
 from spinodal.sweep.succession import run_history
 from spinodal.sweep.summary import Summary, progress_bar
-from spinodal.sweep.upgrades import Consent, Recomputation
+from spinodal.sweep.upgrades import Consent, Recomputation, notice
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -151,6 +151,8 @@ def preview(study: Study, out: Path, cluster: Cluster, workers: int | None) -> N
     check_workers(cluster, workers)
     store = destination(out)
     print(forecast(study, store), flush=True)
+    if upgrade := notice([Recomputation.planned(study, store)]):
+        print(upgrade, flush=True)
     if isinstance(cluster, Local | Batch):
         room: float = (
             free_memory() if workers == 0 else task_room(cluster, capacity(cluster, workers))

@@ -37,6 +37,8 @@ class _Overlap(NamedTuple):
 
 def _overlap(old: Any, new: Any) -> _Overlap:
     """Compare two entries of a study. A key that only one has is taken for the upgrade's doing."""
+    if old == new:
+        return _Overlap()
     if isinstance(old, list) or isinstance(new, list):
         olds = old if isinstance(old, list) else [old]
         news = new if isinstance(new, list) else [new]
@@ -50,7 +52,7 @@ def _overlap(old: Any, new: Any) -> _Overlap:
         for key in old.keys() & new.keys() - {"label", "file", "path"}:
             shared = shared.times(_overlap(old[key], new[key]))
         return shared
-    return _Overlap() if old == new else _Overlap(0.0, 0.0)
+    return _Overlap(0.0, 0.0)
 
 
 def _common_points(stored: Mapping[str, Any], study: Study) -> _Overlap:
