@@ -9,6 +9,7 @@ machine and without its set-up: K = M = 2, 2,500 latent dimensions, its default 
 from timing import best, finish, median_ratio, report  # isort: skip
 
 import argparse
+from functools import partial
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from spinodal.inputs import HiddenManifold, PowerLaw
 from spinodal.models.activations.erf import Erf
 from spinodal.sgd.dynamics import trajectory
 from spinodal.sgd.rule import UpdateRule
-from spinodal.sgd.structured.dynamics import curve, typical_curve
+from spinodal.sgd.structured.dynamics import Curve, curve_on
 from spinodal.sgd.structured.groups import Panels
 from spinodal.sgd.structured.setting import Setting
 from spinodal.sgd.structured.typical import profile_of
@@ -31,25 +32,30 @@ TIMES = np.geomspace(0.1, 100, 200)  # as many as the peer prints
 
 
 def manifold():
-    return typical_curve(SETTING, MANIFOLD, TIMES).eps_g
+    return curve_on(SETTING, MANIFOLD, TIMES[-1]).trajectory(TIMES).eps_g
 
 
 def isotropic():
     return trajectory(Erf(), SETTING.rule, START, TIMES, SETTING.teacher).eps_g
 
 
+def typical_curve(inputs):
+    source = partial(profile_of(inputs).grouped, SETTING.factor(), 2)
+    return Curve(SETTING, source, TIMES[-1]).trajectory(TIMES)
+
+
 def grouping_error(inputs):
     """Compare with panels a quarter as wide, whose own error is smaller by orders of magnitude."""
     groups = profile_of(inputs).grouped(SETTING.factor(), 2, Panels(width=0.5))
-    fine = curve(SETTING, lambda _: groups, TIMES).eps_g
-    return abs(typical_curve(SETTING, inputs, TIMES).eps_g / fine - 1).max()
+    fine = Curve(SETTING, lambda _: groups, TIMES[-1]).trajectory(TIMES).eps_g
+    return abs(typical_curve(inputs).eps_g / fine - 1).max()
 
 
 def digits(activation):
     study = {"kind": "sgd_dynamics", "activation": activation, "inputs": "digits", "seeds": 24}
     study |= {"teacher_units": 2, "learning_rate": 0.2, "noise_std": 0.1, "time": [2, 10, 50, 200]}
     store = spinodal.run(study, workers=0, quiet=True)
-    for name in ("teacher_eps_g", "structured_eps_g", "eps_g"):
+    for name in ("teacher_eps_g", "eps_g", "isotropic_eps_g"):
         low, middle, high = (store.sim_eps_g / store[name]).quantile([0, 0.5, 1], "seed").values
         for row in zip(store.time.values, middle, low, high, strict=True):
             what = f"digits, {activation}, t = {row[0]:g}, median of sim_eps_g / {name}"
@@ -67,7 +73,7 @@ def main():
     for inputs in (MANIFOLD, PowerLaw(dimension=400)):
         report(f"{inputs.name}, error of grouping the modes", grouping_error(inputs), at_most=1e-4)
     million = PowerLaw(dimension=10**6)
-    report("seconds for a million modes", best(lambda: typical_curve(SETTING, million, TIMES), 1))
+    report("seconds for a million modes", best(lambda: typical_curve(million), 1))
     for activation in ("erf", "relu"):
         digits(activation)
     finish()

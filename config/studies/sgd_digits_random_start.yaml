@@ -9,6 +9,7 @@ surplus_units: [0, 1, 2, 3, 4, 6]
 learning_rate: 0.1
 noise_std: 0.3
 init: [solution, random]
+burn_in: 10000  # pairs of units never come to rest
 inputs: digits
 seeds: 3
 publication:

@@ -9,6 +9,7 @@ teacher_units: 2
 surplus_units: [0, 1, 2, 4, 6]
 learning_rate: [0.025, 0.05, 0.1, 0.2]
 noise_std: [0.01, 0.03, 0.1]
+burn_in: {expr: 100 / learning_rate}  # the law is that of the fixed point, which longer runs leave
 p: 128
 publication:
   surplus_units: [0, 1, 2, 3, 4, 5, 6]

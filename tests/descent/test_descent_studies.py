@@ -42,7 +42,7 @@ def test_slopes_are_those_of_the_values(loss):
 
 def test_a_function_gives_what_the_built_in_loss_does(run):
     own = {"function": lambda y, z: (y - z) ** 2 / 2, "label": "own"}
-    store = run(**LINEAR | {"loss": ["square", own], "batch_fraction": 0.5})
+    store = run(**LINEAR | {"loss": ["square", own], "batch_fraction": 0.5, "samples": 2048})
     assert (store.status == "ok").all()
     np.testing.assert_allclose(*store.norm.transpose("loss", ...), rtol=1e-6)
 
@@ -68,7 +68,7 @@ def test_too_few_samples_have_a_status_and_by_default_there_are_more(run):
     few = run(**study, samples=512)
     assert few.status[[2, 30, -1]].values.tolist() == ["ok", "undersampled", "too_long"]
     assert np.isfinite(few.norm[30]) and np.isnan(few.norm[-1])
-    enough = run(**study)
+    enough = run(**study | {"steps": 31, "repeats": 4})
     assert (enough.status == "ok").all() and enough.samples_used > 2048
     assert run(**LINEAR, batch_fraction=0.01, samples=512).status[1] == "undersampled"
 

@@ -63,12 +63,71 @@ def marchenko_pastur(alpha, rate, ridge, start, steps, gain, rest):
 )
 def test_the_square_loss_follows_marchenko_pastur(descend, alpha, channel, gain, rest):
     keys = {"learning_rate": 0.15, "ridge": 0.05, "init_overlap": 0.2, "init_norm": 0.5}
-    store = descend(loss="square", channel=channel, alpha=alpha, steps=30, **keys)
+    keys |= {"loss": "square", "channel": channel, "alpha": alpha, "steps": 30}
+    store, closed = descend(**keys, samples=2048), descend(**keys)
     exact = marchenko_pastur(alpha, 0.15, 0.05, (0.2, 0.5), 30, gain, rest)
-    assert (store.status == "ok").all()
+    assert (store.status == "ok").all() and (closed.status == "ok").all()
+    np.testing.assert_allclose([closed.overlap, closed.norm], exact, rtol=1e-9)
+    assert (abs(store.train_loss - closed.train_loss) < 4 * store.train_loss_stderr + 1e-5).all()
     for name, values in zip(("overlap", "norm"), exact, strict=True):
         assert (abs(store[name] - values) < 4 * store[f"{name}_stderr"] + 1e-5).all()
         assert store[f"{name}_stderr"].max() < 3e-3
+
+
+@pytest.mark.parametrize(
+    "loss", ["square", {"function": lambda y, z: (y - z) ** 2 / 2}], ids=["closed", "sampled"]
+)
+@pytest.mark.parametrize(
+    ("channel", "gain", "power"),
+    [
+        ({"name": "poisson", "gain": 2}, 2 * math.e**2, math.e**2 + math.e**8),
+        ({"name": "outliers", "fraction": 1e-4, "outlier_var": 1e5, "noise_var": 1}, 1, 11.9999),
+    ],
+    ids=["counts", "outliers"],
+)
+def test_rare_large_labels_count_in_full(descend, loss, channel, gain, power):
+    end = descend(loss=loss, channel=channel, alpha=2, learning_rate=0.2, ridge=0.1, steps=12).isel(
+        step=-1
+    )
+    norm = marchenko_pastur(2, 0.2, 0.1, (0, 0), 12, gain, power - gain**2)[1][-1]
+    assert end.status == "ok"
+    assert end.norm == pytest.approx(norm, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("keys", "steps", "tolerance"),
+    [
+        ({}, 10_000, 1e-6),
+        pytest.param({"samples": 4096, "repeats": 2}, 3000, 5e-3, marks=pytest.mark.slow),
+    ],
+    ids=["closed", "sampled"],
+)
+def test_a_rate_just_past_the_edge_diverges_slowly(descend, keys, steps, tolerance):
+    study = {"loss": "square", "channel": {"name": "linear", "noise_var": 0.25}, "alpha": 2}
+    norm = descend(**study, **keys, learning_rate=0.3435, steps=steps).norm[-1]
+    x = 3 + 8**0.5 * np.cos(angles := (np.arange(4000) + 0.5) * np.pi / 4000)
+    fitted = 1 - (1 - 0.3435 * x) ** steps
+    exact = np.mean(4 * np.sin(angles) ** 2 / x * fitted**2 * (1 + 0.25 / x))
+    assert exact > 1.4 and norm == pytest.approx(exact, rel=tolerance)
+
+
+def test_the_default_sampling_is_refined_until_it_is_accurate(descend):
+    study = {"loss": "hinge", "alpha": 2, "learning_rate": 0.1, "batch_fraction": 0.25, "steps": 6}
+    coarse, refined = descend(**study, samples=2048), descend(**study)
+    assert (coarse.status == "ok").all() and (refined.status == "ok").all()
+    assert (
+        (coarse.norm_stderr / coarse.norm).max()
+        > 0.005
+        > (refined.norm_stderr / refined.norm).max()
+    )
+
+
+def test_a_teacher_may_saturate(descend):
+    channel = {"rule": lambda z: math.tanh(z**3 - 3 * z)}
+    z = np.linspace(-8, 8, 4001)
+    gain = np.average(z * np.tanh(z**3 - 3 * z), weights=np.exp(-z * z / 2))
+    store = descend(loss="square", channel=channel, alpha=3, learning_rate=0.1, steps=1)
+    assert store.overlap[1] == pytest.approx(0.3 * gain, rel=1e-5)
 
 
 def test_it_diverges_beyond_the_edge_of_the_spectrum(descend):

@@ -9,6 +9,7 @@ from spinodal.activations import Activation, Erf, Relu, Square
 from spinodal.sgd.averages import ClosedForms, Numerical, Resolution
 from spinodal.sgd.outcome import outcome
 from spinodal.sgd.rule import UpdateRule
+from spinodal.studies.study import load_study
 
 
 class UnknownErf(Activation):
@@ -111,3 +112,32 @@ def test_a_divergence_of_the_series_is_not_taken_for_one_of_sgd():
     exact, found = (outcome(g, rule, 1, 0, Resolution(1024)) for g in (Erf(), UnknownErf()))
     assert exact.fixed.status == "ok"
     assert found.fixed.status == found.final.status == "inaccurate"
+
+
+def hard_gelu(z):
+    return z * min(max(z / 3 + 0.5, 0.0), 1.0)
+
+
+@pytest.mark.parametrize(
+    "activation", ["tanh", "gelu", {"function": hard_gelu}], ids=["tanh", "gelu", "kinks"]
+)
+def test_nearly_parallel_long_units_have_the_averages_of_a_fine_grid(activation):
+    study = {"kind": "sgd_dynamics", "teacher_units": 1, "learning_rate": 1, "time": 0}
+    g = load_study(study | {"activation": activation}).first.activation
+    root = np.array([[5.0, 0.0], [3.9, 0.3]])
+    z = np.array(np.meshgrid(np.linspace(-7, 7, 6001), np.linspace(-7, 7, 57))).reshape(2, -1)
+    weights = np.exp(-0.5 * (z**2).sum(axis=0))
+    values, slopes = g.values_and_slopes(root @ z)
+    score = np.linalg.solve(root.T, z)[0]
+    terms = [values[0] * values[1], slopes[0] * slopes[1], score * slopes[0] * values[1]]
+    found = Numerical(g, g, 1, 1).pairs(root @ root.T, 1)[:, 0, 1]
+    np.testing.assert_allclose(found, np.average(terms, axis=1, weights=weights), atol=3e-4)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("activation", ["tanh", "gelu"])
+def test_averages_are_refined_until_a_whole_curve_is_accurate(run, activation):
+    study = {"kind": "sgd_dynamics", "activation": activation, "teacher_units": 2}
+    store = run(**study, learning_rate=0.5, time=np.geomspace(1, 1000, 20).tolist())
+    assert (store.status == "ok").all() and store.eps_g[-1] < 1e-7
+    assert (store.eps_g_stderr <= 0.01 * store.eps_g + 1e-11).all()

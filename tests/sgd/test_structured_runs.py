@@ -82,10 +82,10 @@ def test_runs_follow_the_theory_of_their_own_teachers(run, changes):
     store = run(**STUDY | changes, seeds=8)
     assert (store.teacher_status == "ok").all()
     # Three standard errors, and 2% for the terms of order 1 / p.
-    for theory in (store.teacher_eps_g, store.structured_eps_g):
+    for theory in (store.teacher_eps_g, store.eps_g):
         ratio = store.sim_eps_g / theory
         assert (abs(ratio.mean("seed") - 1) < 3 * ratio.std("seed", ddof=1) / 8**0.5 + 0.02).all()
-    assert abs(store.sim_eps_g.mean("seed") / store.eps_g - 1).max() > 0.08
+    assert abs(store.sim_eps_g.mean("seed") / store.isotropic_eps_g - 1).max() > 0.08
 
 
 @pytest.mark.slow
@@ -103,23 +103,23 @@ def test_a_full_covariance_gives_what_plain_sgd_in_its_own_basis_does(run):
     study |= {"learning_rate": 0.1, "noise_std": 0, "time": 10, "p": p, "seeds": 8}
     store = run(**STUDY | study, inputs=Covariance(matrix=tuple(map(tuple, matrix.tolist()))))
     for found in (plain, store.sim_eps_g.values):
-        assert abs(found.mean() - store.structured_eps_g.item()) < 3 * found.std() / found.size**0.5
+        assert abs(found.mean() - store.eps_g.item()) < 3 * found.std() / found.size**0.5
 
 
 def test_on_digits_the_theory_is_called_approximate_and_beats_the_isotropic_one(run):
     store = run(**STUDY | {"learning_rate": 0.2, "time": 2}, inputs="digits", seeds=8)
-    assert (store.structured_status == "approximate").all()
+    assert (store.status == "approximate").all()
     assert (store.teacher_status == "approximate").all()
     assert (store.sim_eps_g / store.teacher_eps_g).median() == pytest.approx(1, abs=0.15)
-    assert (store.sim_eps_g / store.eps_g).median() < 0.6
+    assert (store.sim_eps_g / store.isotropic_eps_g).median() < 0.6
 
 
 @pytest.mark.parametrize(
     ("changes", "expected"),
     [
         ({"inputs": POWER_LAW}, "ok"),
-        ({"inputs": POWER_LAW, "learning_rate": 1.5}, "few_modes"),
-        ({"inputs": POWER_LAW | {"teacher_exponent": 2}}, "few_modes"),
+        ({"inputs": POWER_LAW, "learning_rate": 1.5}, "ok"),
+        ({"inputs": POWER_LAW | {"exponent": 2, "dimension": 4}, "time": [0.25]}, "few_modes"),
         ({"inputs": MANIFOLD, "p": 40, "learning_rate": 0.01}, "few_modes"),
         ({"inputs": POWER_LAW, "teacher_units": 16}, "too_large"),
         ({"inputs": MANIFOLD, "activation": "linear", "learning_rate": 50}, "diverged"),
@@ -128,8 +128,8 @@ def test_on_digits_the_theory_is_called_approximate_and_beats_the_isotropic_one(
 )
 def test_statuses(run, changes, expected):
     last = run(**STUDY | changes).isel(time=-1)
-    assert last.structured_status == expected
-    assert np.isnan(last.structured_eps_g) == (expected in ("too_large", "diverged"))
+    assert last.status == expected
+    assert np.isnan(last.eps_g) == (expected in ("too_large", "diverged"))
 
 
 @pytest.mark.slow
@@ -137,14 +137,14 @@ def test_identical_units_that_would_part_are_unstable(run):
     changes = {"activation": "relu", "teacher_units": 1, "surplus_units": 3, "noise_std": 0.5}
     study = STUDY | changes | {"time": [0, 200], "init": "solution", "weight_decay": 0.02}
     store = run(**study, inputs=POWER_LAW | {"exponent": 0.3})
-    assert store.structured_status.values.tolist() == ["ok", "unstable"]
+    assert store.status.values.tolist() == ["ok", "unstable"]
 
 
 def test_only_structured_inputs_add_variables_and_a_sweep_may_mix_them(run):
-    assert "structured_eps_g" not in run(**STUDY)
+    assert "isotropic_eps_g" not in run(**STUDY)
     store = run(**STUDY, inputs=["gaussian", MANIFOLD], p=100, target_eps_g=0.3)
     isotropic = store.sel(inputs="gaussian", seed=0)
-    np.testing.assert_allclose(isotropic.teacher_eps_g, isotropic.eps_g, rtol=1e-7)
+    np.testing.assert_allclose(isotropic.teacher_eps_g, isotropic.isotropic_eps_g, rtol=1e-7)
     assert (store.sim_time_to_target < 5).all()
     texts = [text.get_text() for text in draw(store).legends[0].get_texts()]
     assert texts[:2] == ["ODEs for the runs' teachers", "ODEs, isotropic inputs"]

@@ -1,5 +1,7 @@
 """The theory of SGD on structured inputs, against reference values, closed forms and its limits."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -12,7 +14,7 @@ from spinodal.models.activations.erf import Erf
 from spinodal.models.activations.linear import Linear
 from spinodal.sgd.averages import averages
 from spinodal.sgd.rule import Stepping, UpdateRule
-from spinodal.sgd.structured.dynamics import curve, typical_curve
+from spinodal.sgd.structured.dynamics import Curve
 from spinodal.sgd.structured.equations import GroupEquations
 from spinodal.sgd.structured.groups import Groups, Modes, Panels, panels
 from spinodal.sgd.structured.scaling import scaling_exponent
@@ -20,6 +22,7 @@ from spinodal.sgd.structured.setting import Setting
 from spinodal.sgd.structured.typical import profile_of
 from spinodal.sgd.student import Student
 from spinodal.sgd.teacher import Teacher
+from spinodal.studies.study import load_study
 
 Q0, R0 = [[0.5, 0.1], [0.1, 0.4]], [[0.3, 0.1], [-0.1, 0.2]]
 ERF = {
@@ -57,14 +60,29 @@ def reference_value(run, quantity, text):
     if quantity == "scaling_exponent":
         a, b = float(given["a"]), float(given["b"])
         study |= {"inputs": power_law(10**6, a, b), "time": [0.03, 0.3]}
-        slope = -np.diff(np.log10(run(**study).structured_eps_g)).item()
+        slope = -np.diff(np.log10(run(**study).eps_g)).item()
         assert slope == pytest.approx(scaling_exponent(a, b), abs=0.02)
         return slope
     if quantity == "eps_star_spectrum":
-        return run(**study | {"inputs": power_law(50, 2), "time": 1e5}).structured_eps_g.item()
+        return in_small_steps(study | {"inputs": power_law(50, 2), "time": 1e5})
     if quantity == "eps_manifold":
         study["init"] = {"Q": Q0, "R": [[0, 0], [0, 0]]}
-    return run(**study, time=float(given["t"])).structured_eps_g.item()
+    study["time"] = float(given["t"])
+    return in_small_steps(study) if "p" in given else run(**study).eps_g.item()
+
+
+def typical(setting, inputs):
+    return partial(profile_of(inputs).grouped, setting.factor(), setting.teacher.units)
+
+
+def curve(setting, source, times):
+    """Solve the ODEs alone, as if a sample moved no mode far."""
+    return Curve(setting, source, times[-1]).trajectory(times)
+
+
+def in_small_steps(study):
+    point = load_study(study).first
+    return curve(point.setting(), typical(point.setting(), point.inputs), point.time).eps_g.item()
 
 
 def is_costly(row):
@@ -90,7 +108,7 @@ VARIANTS = [
     {"batch_ratio": 0.5, "momentum": 0.6, "weight_decay": 0.02, "decay_time": 3},
     {"batch_ratio": 0.25, "spherical": True, "init": "random", "second_layer_rate": 0.3},
     {"spherical": True, "init": "random"},
-    {"momentum": 0.9, "learning_rate": 0.03, "p": 10, "weight_decay": 0.02},
+    {"momentum": 0.99, "learning_rate": 0.003, "p": 100, "weight_decay": 0.02},
     {"momentum": 0.5, "teacher_overlap": [[1, 0.3], [0.3, 1.2]]},
     {"student_units": 1, "init": "random", "init_overlap": 0.3},
     {"surplus_units": 2, "init": "solution"},
@@ -103,8 +121,8 @@ def test_equal_variances_give_the_isotropic_theory(run, variant):
     study = ERF | {"learning_rate": 0.3, "noise_std": 0.2, "time": [0, 1, 8]} | variant
     store = run(**study, inputs=power_law(variant.get("p", 1000), 0))
     assert (store.status == "ok").all()
-    assert set(store.structured_status.values) <= {"ok", "few_modes"}
-    np.testing.assert_allclose(store.structured_eps_g, store.eps_g, rtol=1e-5, atol=1e-12)
+    assert (store.isotropic_status == "ok").all()
+    np.testing.assert_allclose(store.eps_g, store.isotropic_eps_g, rtol=1e-5, atol=1e-12)
 
 
 @given(st.integers(0, 2**32), st.floats(0.1, 12), st.floats(-3, 3))
@@ -147,7 +165,7 @@ def test_grouping_the_modes_changes_little(stepping):
     profile = profile_of(inputs)
     each = profile.grouped(setting.factor(), 2, Panels(width=1e-3))
     assert each.variances.size == 50
-    found = typical_curve(setting, inputs, times)
+    found = curve(setting, typical(setting, inputs), times)
     assert (found.status == "ok").all()
     np.testing.assert_allclose(found.eps_g, curve(setting, lambda _: each, times).eps_g, 1e-5)
 
@@ -171,7 +189,7 @@ def test_random_features_are_a_hidden_manifold_with_another_unit_of_time(run):
     study = ERF | {"learning_rate": 0.4}
     features = run(**study, inputs={"name": "random_features", "width": 4}, time=[4, 40])
     manifold = run(**study, inputs={"name": "hidden_manifold", "latent": 0.25}, time=[1, 10])
-    np.testing.assert_allclose(features.structured_eps_g, manifold.structured_eps_g, rtol=1e-7)
+    np.testing.assert_allclose(features.eps_g, manifold.eps_g, rtol=1e-7)
 
 
 @pytest.mark.parametrize(
@@ -180,6 +198,6 @@ def test_random_features_are_a_hidden_manifold_with_another_unit_of_time(run):
 def test_a_linear_layer_hides_only_the_directions_that_it_lacks(run, latent, hidden):
     inputs = {"name": "hidden_manifold", "latent": latent, "activation": "linear"}
     store = run(**LINEAR, inputs=inputs, learning_rate=0.5, time=[0, 1e9])
-    assert (store.structured_status == "ok").all()
+    assert (store.status == "ok").all()
     # What is hidden acts as label noise, which adds eta / (2 - eta) of itself.
-    np.testing.assert_allclose(store.structured_eps_g, [0.5, hidden / 2 * 4 / 3], atol=2e-5)
+    np.testing.assert_allclose(store.eps_g, [0.5, hidden / 2 * 4 / 3], atol=2e-5)

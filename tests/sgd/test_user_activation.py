@@ -70,8 +70,8 @@ def test_options_are_swept_and_reach_real_workers(run, own):
     study = STUDY | {"kind": "sgd_asymptotic"}
     del study["time"]
     store = spinodal.run(study | {"activation": own(ERF, gain=[1.0, 2.0])}, workers=1, quiet=True)
-    # The steeper function is close to its critical rate, which magnifies the error of the averages.
-    assert store.status.values.tolist() == ["ok", "inaccurate"]
+    # The steeper function is close to its critical rate, so its averages must be refined.
+    assert store.status.values.tolist() == ["ok", "ok"]
     np.testing.assert_allclose(store.eps_g_star, store.sim_eps_g_star.squeeze(), rtol=0.2)
     errors = store.sim_eps_g_star.squeeze()
     assert errors[0].item() == pytest.approx(run(**study, activation="erf").sim_eps_g_star.item())

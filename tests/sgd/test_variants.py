@@ -193,19 +193,32 @@ def test_an_unstable_solution_and_a_divergence_are_statuses(run):
     assert store.sim_R.sel(time=100).isnull().all() and store.R.sel(time=100).isnull().all()
 
 
-def test_a_series_that_is_too_short_says_so(run):
-    store = run(**BASE | {"activation": "tanh", "time": [0]} | {"init_std": [1, 100]})
-    assert store.status.values.ravel().tolist() == ["ok", "inaccurate"]
+def test_long_units_need_no_series(run):
+    """Units this long are signs, so E g^2 is nearly 1 and their correlation is an arcsine."""
+    study = {"kind": "sgd_dynamics", "activation": "tanh", "learning_rate": 0.1, "time": [0]}
+    start = {"R": [[5e5]], "Q": [[1e6]]}
+    teacher = {"teacher_units": 1, "teacher_overlap": [[1e6]]}
+    store = run(**study, **teacher, init=start)
+    assert store.status.item() == "ok"
+    assert store.eps_g.item() == pytest.approx(2 / 3, abs=1e-3)
 
 
 def test_a_ripple_beyond_the_series_is_not_lost(run):
     """At t = 0, a tiny student leaves half of the teacher's E g^2, which is 1 / 4."""
-    teacher = {"teacher_activation": lambda h: np.sin(20 * h), "teacher_units": 1}
-    student = {"activation": "erf", "learning_rate": 0.1, "init_std": 1e-4}
-    store = run(kind="sgd_dynamics", **teacher, **student, time=[0], p=50)
+    student = {"activation": "erf", "learning_rate": 0.1, "init_std": 1e-4, "teacher_units": 1}
+    study = {"kind": "sgd_dynamics", **student, "time": [0], "p": 50}
+    refined = run(**study, teacher_activation=lambda h: np.sin(20 * h))
+    assert refined.status.item() == "ok"
+    assert refined.eps_g.item() == pytest.approx(0.25, rel=0.01)
+    assert refined.sim_eps_g.item() == pytest.approx(0.25, rel=0.01)
+
+
+def test_a_series_that_is_too_short_at_the_budget_says_so(run):
+    """Long units are signs, and the series of two that are nearly parallel converges slowly."""
+    study = {"kind": "sgd_dynamics", "activation": "tanh", "learning_rate": 0.1, "time": [0]}
+    teacher = {"teacher_units": 1, "teacher_overlap": [[1e6]], "teacher_activation": "erf"}
+    store = run(**study, **teacher, init={"R": [[0.9999e6]], "Q": [[1e6]]})
     assert store.status.item() == "inaccurate"
-    assert store.eps_g_stderr.item() == pytest.approx(0.25, rel=0.01)
-    assert store.sim_eps_g.item() == pytest.approx(0.25, rel=0.01)
     texts = spinodal.plot(store).legends[0].get_texts()
     assert "status: inaccurate" in [text.get_text() for text in texts]
 

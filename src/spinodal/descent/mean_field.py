@@ -13,6 +13,7 @@ forwards in time. The phi's carry the memory, and no second derivative of the lo
 
 Every X_j and phi is kept as its coordinates in one orthonormal basis of vectors over the effective
 samples. Fresh noise is the next vector of that basis, so it has no chance overlap with the past.
+If the samples have weights, each entry of a vector carries the square root of its own.
 """
 
 import math
@@ -25,6 +26,7 @@ from spinodal.core.jit import Array, jit
 from spinodal.core.seeds import generator
 from spinodal.descent.networks import Network
 from spinodal.descent.rule import Course, Rule, descend
+from spinodal.descent.swing import Swing
 from spinodal.numerics.growing_rows import GrowingRows, add_rows, project_rows
 
 SAMPLES = 2048, 65536
@@ -116,11 +118,13 @@ class _EffectiveSamples:
         self._suspect = False
         self.is_sampled = False
         """Whether a slope has left the basis. Until one does, nothing depends on chance overlaps."""
-        u, self.labels = network.even_samples(rng, size)
-        for row in u:
+        self._swing = Swing()
+        u, self.labels, self.weights = network.even_samples(rng, size)
+        self._roots = None if self.weights is None else np.sqrt(self.weights)
+        for row in self._weighted(u):
             self._inputs = _with_row(self._inputs, self._basis.expand(row / math.sqrt(size)))
         for known in (np.ones(size), self.labels):
-            self._basis.expand(known)
+            self._basis.expand(self._weighted(known))
         for _ in range(directions - len(u)):
             self._add_direction(np.zeros(0))
 
@@ -129,9 +133,13 @@ class _EffectiveSamples:
         """The number of vectors in the basis."""
         return self._basis.count
 
+    def _weighted(self, values: Array) -> Array:
+        return values if self._roots is None else values * self._roots
+
     def _add_direction(self, mean: Array) -> None:
         basis, noise = self._basis.rows(), self._basis.next_row()
         self._rng.standard_normal(out=noise)
+        noise[:] = self._weighted(noise)
         noise -= (basis @ noise) @ basis  # most of it is left, so once is enough
         noise *= 1 / math.sqrt(noise @ noise)
         self._basis.count += 1
@@ -150,9 +158,10 @@ class _EffectiveSamples:
             squares = (weights[:, -len(self._spurious) :] ** 2).sum(axis=0)
             if squares @ self._spurious > _CROWDED * squares.sum():
                 self.crowded_from = min(self.crowded_from, self._steps)
-        return _fields(weights, self._inputs, self._basis.rows())
+        fields = _fields(weights, self._inputs, self._basis.rows())
+        return fields if self._roots is None else fields / self._roots
 
-    def _absorb(self, slope: Array, known: Array, power: float) -> Array:
+    def _absorb(self, slope: Array, known: Array, power: float, least: float) -> Array:
         """Return a slope's coordinates in a basis that holds it, and list its phi if it has one."""
         width = known.size
         if power - known @ known > _ROUNDING * power:  # the square loss never leaves the basis
@@ -161,7 +170,7 @@ class _EffectiveSamples:
         old = phi[: phis.shape[1]]
         for _ in range(2):
             old -= (phis @ old) @ phis
-        if (new := float(phi @ phi)) > _NEW**2 * power / 2:  # or another unit has brought it
+        if (new := float(phi @ phi)) > least / 2:  # or another unit has brought it
             self._phis = _with_row(phis, phi / math.sqrt(new))
             sampled = float(phi[width:] @ phi[width:]) / new
             self._spurious.append((1 + self._alpha * sampled) * len(self._inputs) / self._size)
@@ -172,14 +181,17 @@ class _EffectiveSamples:
         if self.crowded_from <= self._steps and not self._may_crowd:
             return None
         self._steps += 1
+        slopes = self._weighted(slopes)
         known, powers = _projections(slopes, self._basis.rows(), self._phis)
+        share = _ROUNDING if self._swing.lasts(known, self._steps) else _NEW**2
         first = len(self._phis)
         whole: dict[int, Array] = {}
         for unit, (power, old) in enumerate(zip(*powers.tolist(), strict=True)):
             self._floor = max(self._floor, _ROUNDING**2 * power)
-            if power - old > max(_NEW**2 * power, self._floor):
+            least = share * power
+            if power - old > max(least, self._floor):
                 so_far = self._basis.project(slopes[unit]) if whole else known[unit]
-                whole[unit] = self._absorb(slopes[unit], so_far, power)
+                whole[unit] = self._absorb(slopes[unit], so_far, power, least)
         if whole:
             directions = len(self._inputs) + len(self._phis) - first
             if directions > self._most_directions:
@@ -205,6 +217,8 @@ class Solution:
     coarse_courses: list[Course]
     """Solutions with fewer samples, whose shift measures the bias. Empty if there can be none."""
     coarse_samples: int
+    work: float
+    """About the multiplications that it took."""
 
 
 def solve(
@@ -214,9 +228,10 @@ def solve(
     alpha: float,
     repeats: int,
     samples: int | None = None,
+    least: int = SAMPLES[0],
 ) -> Solution:
-    """Solve the theory several times. Without `samples`, their number doubles until it is enough."""
-    size, most = (samples, samples) if samples else SAMPLES
+    """Solve the theory several times. Without `samples`, they double from `least` until none crowd."""
+    size, most = (samples, samples) if samples else (least, SAMPLES[1])
     while size < most and size * rule.batch_fraction < _LEAST_BATCH:
         size *= 2
     courses: list[Course] = []
@@ -246,4 +261,5 @@ def solve(
         descend(network, rule, draw(fewer, number, may_crowd=True), start)
         for number in range(repeats * is_sampled)
     ]
-    return Solution(courses, size, crowded_from, coarse, fewer)
+    work = size * width * len(start) * sum(len(course.R) for course in courses)
+    return Solution(courses, size, crowded_from, coarse, fewer, work)

@@ -6,13 +6,13 @@ The teacher's fields are `teacher @ u`, where u is the input along M orthonormal
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import lru_cache, partial
-from typing import Any
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 from scipy.special import ndtri
 
 from spinodal.core.jit import Array
+from spinodal.descent.even_samples import Samples, has_heavy_tail, plain_samples, weighted_samples
 from spinodal.models.activations.activation import Activation, applied
 from spinodal.models.channels.channel import Channel
 from spinodal.models.inheritance import is_from_outside
@@ -20,7 +20,6 @@ from spinodal.models.losses.loss import Loss, central_slope
 from spinodal.models.losses.user_function import UserLoss
 from spinodal.models.vectorised import vectorised
 
-_IRRATIONALS = math.sqrt(3), math.sqrt(2), (math.sqrt(5) - 1) / 2
 _PROBES = np.sinh(np.linspace(-3.0, 3.0, 61)) + 0.00123
 _ROUNDING = 1e-12
 
@@ -38,11 +37,13 @@ class Network(ABC):
         """Draw a label for each column of u."""
 
     @abstractmethod
-    def even_samples(self, rng: np.random.Generator, count: int) -> tuple[Array, Array]:
-        """Return u and labels that cover their law more evenly than independent draws do."""
+    def even_samples(self, rng: np.random.Generator, count: int) -> Samples:
+        """Return samples that cover their law more evenly than independent draws do."""
 
     @abstractmethod
-    def cost(self, labels: Array, fields: Array) -> tuple[float, Array]:
+    def cost(
+        self, labels: Array, fields: Array, weights: Array | None = None
+    ) -> tuple[float, Array]:
         """Return the mean loss, and each sample's derivative in each unit's field."""
 
     def weights(self, overlaps: Array, norms: Array) -> Array:
@@ -72,32 +73,6 @@ def _value_and_slope(loss: Loss) -> tuple[OfSamples, OfSamples]:
     return loss.value, loss.slope
 
 
-class _EvenNoise(np.random.Generator):
-    """Gives a channel noise that is spread evenly over fields in increasing order.
-
-    A request for one number a sample gets the multiples of an irrational, shifted at random, modulo 1.
-    Each sample's noise keeps its law. All other requests get independent numbers.
-    """
-
-    def __init__(self, rng: np.random.Generator, count: int) -> None:
-        super().__init__(rng.bit_generator)
-        self._count, self._irrationals = count, list(_IRRATIONALS)
-
-    def _even(self, size: Any, *others: Any) -> Array | None:
-        if any(others) or not self._irrationals or size not in (self._count, (self._count,)):
-            return None
-        points = np.arange(self._count) * self._irrationals.pop() + super().random()
-        return (points % 1).clip(1e-16)
-
-    def random(self, size: Any = None, *args: Any, **keys: Any) -> Any:
-        even = self._even(size, args, keys)
-        return super().random(size, *args, **keys) if even is None else even
-
-    def standard_normal(self, size: Any = None, *args: Any, **keys: Any) -> Any:
-        even = self._even(size, args, keys)
-        return super().standard_normal(size, *args, **keys) if even is None else ndtri(even)
-
-
 class OneLayer(Network):
     """A teacher of unit norm whose labels pass through a channel, and a student with any loss."""
 
@@ -108,16 +83,21 @@ class OneLayer(Network):
     def labels(self, rng: np.random.Generator, u: Array) -> Array:
         return self._channel.sample(rng, np.ascontiguousarray(u[0]))
 
-    def even_samples(self, rng: np.random.Generator, count: int) -> tuple[Array, Array]:
-        z = ndtri(((np.arange(count) + rng.random(count)) / count).clip(1e-16, 1 - 1e-16))
-        z /= math.sqrt(z @ z / count)
-        return z[None], self._channel.sample(_EvenNoise(rng, count), z)
+    @cached_property
+    def _is_heavy(self) -> bool:
+        return has_heavy_tail(self._channel)
 
-    def cost(self, labels: Array, fields: Array) -> tuple[float, Array]:
-        total = float(self._value(labels, fields[0]).sum())
+    def even_samples(self, rng: np.random.Generator, count: int) -> Samples:
+        return (weighted_samples if self._is_heavy else plain_samples)(self._channel, rng, count)
+
+    def cost(
+        self, labels: Array, fields: Array, weights: Array | None = None
+    ) -> tuple[float, Array]:
+        values = self._value(labels, fields[0])
+        total = float(values.sum() if weights is None else values @ weights)
         slopes = self._slope(labels, fields[0])
         if math.isnan(total + slopes.dot(slopes)) and np.abs(fields).max() < 30:
-            sample = np.isnan(self._value(labels, fields[0]) + slopes).argmax()
+            sample = np.isnan(values + slopes).argmax()
             raise ValueError(
                 f"loss: it has no value or no slope at y = {labels[sample]:.6g} and "
                 f"z = {fields[0, sample]:.6g}. It must work for every label and every real z."
@@ -146,14 +126,16 @@ class TwoLayers(Network):
     def labels(self, rng: np.random.Generator, u: Array) -> Array:
         return self._output(u) + self._noise_std * rng.standard_normal(u.shape[1])
 
-    def even_samples(self, rng: np.random.Generator, count: int) -> tuple[Array, Array]:
+    def even_samples(self, rng: np.random.Generator, count: int) -> Samples:
         from scipy.stats import qmc  # slow to import, and one layer doesn't need it
 
         points = ndtri(qmc.Sobol(len(self.teacher) + 1, rng=rng).random(count).clip(1e-16)).T
         points = np.linalg.solve(np.linalg.cholesky(points @ points.T / count), points)
-        return points[:-1], self._output(points[:-1]) + self._noise_std * points[-1]
+        return Samples(points[:-1], self._output(points[:-1]) + self._noise_std * points[-1])
 
-    def cost(self, labels: Array, fields: Array) -> tuple[float, Array]:
+    def cost(
+        self, labels: Array, fields: Array, weights: Array | None = None
+    ) -> tuple[float, Array]:
         miss = self._student_weights @ applied(self._activation, fields) - labels
         slopes = self._student_weights[:, None] * applied(self._activation, fields, 1) * miss
-        return float(miss @ miss) / (2 * miss.size), slopes
+        return float(miss @ (miss if weights is None else weights * miss)) / (2 * miss.size), slopes

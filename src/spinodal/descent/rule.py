@@ -41,6 +41,8 @@ class TrainingSet(Protocol):
     """Samples, seen by weights whose first coordinates are along the teacher. A row's square is Q_ii."""
 
     labels: Array
+    weights: Array | None
+    """Of the samples in a mean, unless all count alike."""
 
     def lots(self) -> Array:
         """Draw a number between 0 and 1 for each sample. The lowest are in the next batch."""
@@ -93,7 +95,7 @@ def descend(network: Network, rule: Rule, samples: TrainingSet, start: Array) ->
         for step in range(count):
             if not _record(weights := state[0], step, along, q) < BOUND:
                 break
-            loss, slopes = network.cost(samples.labels, samples.fields(weights))
+            loss, slopes = network.cost(samples.labels, samples.fields(weights), samples.weights)
             if not abs(loss) < BOUND**2:
                 break
             losses[step] = loss

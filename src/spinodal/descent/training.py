@@ -15,6 +15,8 @@ from spinodal.models.matrices import DenseMatrix
 
 
 class _Drawn:
+    weights: Array | None = None
+
     def __init__(self, network: Network, samples: int, p: int, seed: int) -> None:
         self._inputs = DenseMatrix(generator("descent inputs", samples, p, seed), samples, p)
         u = self._inputs.entries[:, : len(network.teacher)].T.astype(float)

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from spinodal.figures.matching import check_kind, check_setting
+from spinodal.kinds.sgd_dynamics.released import with_todays_names
 from spinodal.plotting.curves import mean_and_error
 from spinodal.plotting.notes import note, note_left_out
 from spinodal.plotting.style import COLOURS, canvas, label
@@ -32,7 +33,7 @@ def _curves(ax: Axes, store: xr.Dataset) -> None:
     note_left_out(len(COLOURS), store.sizes[_B], "teacher exponents")
     for b, colour in zip(store[_B].values, COLOURS, strict=False):
         case = store.sel({_B: b})
-        theory = mean_and_error(case.get("teacher_eps_g", case.structured_eps_g))[0]
+        theory = mean_and_error(case.get("teacher_eps_g", case.eps_g))[0]
         ax.plot(case.time, theory, color=colour, label=f"$b$ = {b:g}")
         if "sim_eps_g" in case:
             ax.plot(case.time[::2], case.sim_eps_g.mean("seed")[::2], "x", color=colour, ms=5)
@@ -51,7 +52,7 @@ def _laws(ax: Axes, store: xr.Dataset) -> None:
     for a in store[_A].values:
         case, law = store.sel({_A: a}), scaling_exponent(a, grid)
         ax.plot(grid, law, "--", color="black", lw=0.9)
-        ax.plot(case[_B], _exponents(case.structured_eps_g), "o", color="0.3", mfc="none", ms=7)
+        ax.plot(case[_B], _exponents(case.eps_g), "o", color="0.3", mfc="none", ms=7)
         if "sim_eps_g" in case:
             mean, error = mean_and_error(_exponents(case.sim_eps_g))
             ax.errorbar(case[_B], mean, error, fmt="x", color="0.3", ms=5, lw=1)
@@ -67,9 +68,9 @@ def draw(curves: xr.Dataset) -> Figure:
     check_kind("curves", curves, "sgd_dynamics")
     for name, value in {"inputs": "power_law", "activation": "linear", **_PLAIN}.items():
         check_setting("curves", curves, name, value, "the laws don't hold for that")
-    store = curves.sel(time=curves.time > 0)
+    store = with_todays_names(curves).sel(time=curves.time > 0)
     store = store.expand_dims([name for name in (_A, _B) if name not in store.dims])
-    if others := {*store.structured_eps_g.dims} - {_A, _B, "time"}:
+    if others := {*store.eps_g.dims} - {_A, _B, "time"}:
         raise ValueError(f"stores: 'curves' sweeps {min(map(str, others))}. Give it one value.")
     note_left_out(_MOST_PANELS, store.sizes[_A], "exponents")
     if (store[_A] <= 1).any():

@@ -41,8 +41,8 @@ class OnlineLearning(SizedByData):
     inputs: Annotated[Inputs, only(Gaussian, DataSet)] = Gaussian()
     """Inputs of the simulation. The theory is always that of Gaussian inputs."""
     quadrature_points: int = Field(DEFAULT.points, ge=1024, le=2**18)
-    """Points of the ODEs' averages, where they have no closed form: a power of 2. More are slower and
-    more accurate, and lengthen the series too."""
+    """Points with which the ODEs' averages start, where they have no closed form: a power of 2. They
+    grow, with the series, until the error is below 1% within a budget."""
     seed: int = 0
     """Number of the random run."""
 

@@ -13,13 +13,22 @@ from spinodal.core.jit import Array, jit
 from spinodal.models.activations.activation import Activation, Diffusion, Pair, Solvable
 from spinodal.models.activations.consistency import check_solvable
 from spinodal.sgd.cubature import Cubature, product_rule, sobol_rule
+from spinodal.sgd.kinks import has_cusp
 from spinodal.sgd.mehler import Mehler
 
 POOR = 0.01
 """The relative standard error from which a value is `inaccurate`."""
+TIGHTEST = 1e-11
+"""The least tolerance of the ODEs' solver, relative to the overlaps."""
+MOST_POINTS = 2**18
+"""The budget of a refinement."""
 
+_MOST_WORK = 2e9  # values of an activation in one solution: about half a minute
 _CHECKS = 3
+_FINER = 4  # the factor in the points between a result, its checks and its refinement
 _LONGEST = 2048  # terms of a series
+_TOLERANCE = 1e-6  # of the solver, at the default resolution
+_ROUGHER = 10  # times that tolerance, for checks and for the sampled noise of a kinked student
 
 
 class Resolution(NamedTuple):
@@ -35,10 +44,16 @@ class Resolution(NamedTuple):
 
     def checks(self) -> list["Resolution"]:
         """Return coarser, independent ones, whose results tell the accuracy of this one's."""
-        return [Resolution(self.points // 4, replica + 1) for replica in range(_CHECKS)]
+        return [Resolution(self.points // _FINER, replica + 1) for replica in range(_CHECKS)]
+
+    def finer(self, work: float = 0.0) -> "Resolution | None":
+        """Return the next one to try, unless the budget is spent. `work` is what this one took."""
+        points = min(_FINER * self.points, MOST_POINTS)
+        return Resolution(points) if points > self.points and _FINER * work < _MOST_WORK else None
 
 
 DEFAULT = Resolution()
+COARSEST = Resolution(1024)
 
 
 class Averages(ABC):
@@ -46,8 +61,12 @@ class Averages(ABC):
     exact = True
     """False if a series is truncated or an average is sampled."""
     smooth = True
-    tolerance = 1e-11
-    """That of an ODE solver which these averages deserve."""
+    tolerance = TIGHTEST
+    """That of an ODE solver which these averages deserve, for an error of the order of the labels."""
+    work = 0
+    """How many values of an activation its sampled averages have taken."""
+    digits = 1e-4
+    """The loosest tolerance that they deserve, relative to eps_g over the labels' power."""
 
     @abstractmethod
     def pairs(self, covariance: Array, rows: int) -> Array:
@@ -82,7 +101,7 @@ class Averages(ABC):
         """Estimate the error of a value from those that `Resolution.checks` give.
 
         It is their root mean square difference from it. That is the error of a series which converges
-        as a square root, as at a kink, and usually more than twice that of the points.
+        as a square root, as at a cusp, and usually more than twice that of the points.
         """
         return np.sqrt(np.mean((np.array(checks) - value) ** 2, axis=0))
 
@@ -144,18 +163,21 @@ class Numerical(Averages):
             resolution.points,
         )
         self.units, self._fields = units, units + teachers
-        self.smooth, self._kinked_student = student.smooth and teacher.smooth, not student.smooth
-        order = resolution.order(self.smooth)
+        self.smooth = student.smooth and teacher.smooth
+        self._has_cusp = has_cusp(student)
+        self._pair = student.known_pair() if student == teacher else None
+        order = resolution.order(not (self._has_cusp or has_cusp(teacher)))
         self._series, self._short = (
             Mehler(student, teacher, units, teachers, terms) for terms in (order, order // 4)
         )
         own, other = (each.polynomial_degree() or 0 for each in self._activations)
         self._nodes = own + max(own, other) if own and other else 0
         self.exact = 0 < self._nodes**self._fields <= 2 * points
-        if self._kinked_student:  # its sampled noise is rough on a finer scale
-            self.tolerance = 1e-5
-        elif not self.exact:
-            self.tolerance = 1e-5 if resolution.replica else 1e-6
+        if not self.exact:
+            rougher = _ROUGHER if resolution.replica or not student.smooth else 1
+            refined = points * (_FINER if resolution.replica else 1) / DEFAULT.points
+            self.tolerance = _TOLERANCE * rougher / max(refined, 1) ** 0.5
+            self.digits *= (1 if student.smooth else _ROUGHER) / max(refined, 1) ** 0.5
 
     @cached_property
     def _cubature(self) -> Cubature:
@@ -164,11 +186,20 @@ class Numerical(Averages):
         return Cubature(*self._activations, self.units, sobol_rule(self._fields, *self._resolution))
 
     def pairs(self, covariance: Array, rows: int) -> Array:
+        if self._pair:
+            return closed_pairs(covariance, rows, self._pair)
         return self._series.pairs(covariance, rows)
+
+    def stderr(self, value: Array | float, checks: list[Array] | list[float]) -> Array:
+        """Without a slow series only the points err, and a quarter of them at least twice as much."""
+        student, teacher = self._activations
+        sampled = self._pair or (student == teacher and not (student.smooth or self._has_cusp))
+        return super().stderr(value, checks) / (_FINER**0.5 if sampled else 1)
 
     def error(self, covariance: Array, c: Array) -> float:
         """Return eps_g. A check adds what series of every length might miss alike."""
-        unseen = c**2 @ self._series.unseen(covariance) if self._resolution.replica else 0.0
+        doubted = self._resolution.replica and not self._pair
+        unseen = c**2 @ self._series.unseen(covariance) if doubted else 0.0
         return super().error(covariance, c) + 0.5 * float(unseen)
 
     def terms(
@@ -176,9 +207,10 @@ class Numerical(Averages):
     ) -> tuple[Array, Array]:
         units = self.units
         if rough:
-            pairs = self._short.pairs(covariance, units)
+            pairs = (self if self._pair else self._short).pairs(covariance, units)
             return pairs, variance * pairs[1, :, :units]
-        if self._kinked_student:  # the points give E[g'^2] better than the series does
+        self.work += self._resolution.points * c.size
+        if self._has_cusp:  # the points give E[g'^2] better than the series does
             return self.pairs(covariance, units), self._cubature.noise(covariance, c, variance)[0]
         # The series knows E[Delta^2], which takes out much of the points' error.
         pairs, (noise, square) = (

@@ -14,6 +14,7 @@ from spinodal.models.activations.activation import Activation
 
 _WIDTH = 1.15  # of the law from which the points are drawn, which samples the tails better
 _BLOCK = 1024  # points whose fields stay in the cache
+_SHORTEST = 1e-30  # added to a unit's length, so that one at zero has a secant too
 _ROUNDING = 1e-12  # of an eigenvalue, beside the largest
 
 Rule = tuple[Array, Array]
@@ -80,7 +81,9 @@ class Cubature:
         for z, weights in self._blocks:
             h = root @ z
             if self._secant:
-                step = self._secant * (np.linalg.norm(root[:units], axis=1, keepdims=True) + 1e-9)
+                step = self._secant * (
+                    np.linalg.norm(root[:units], axis=1, keepdims=True) + _SHORTEST
+                )
                 g, above, below = self._student.values(
                     h[:units] + np.array([0 * step, step, -step])
                 )

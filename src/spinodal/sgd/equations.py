@@ -17,6 +17,7 @@ from spinodal.core.jit import Array, jit
 from spinodal.models.activations.activation import Activation, Diffusion, Mask, Pair
 from spinodal.sgd.averages import DEFAULT, ClosedForms, Resolution, averages, closed_pairs
 from spinodal.sgd.rule import UpdateRule
+from spinodal.sgd.runs import Law
 from spinodal.sgd.student import Student
 from spinodal.sgd.teacher import Teacher
 
@@ -95,6 +96,22 @@ def _flow(
     return _rates(state, covariance, c, rule, pairs, diffusion(covariance, c, wanted))
 
 
+@jit
+def _add_kick(
+    state: Array, sizes: Array, teacher: Array, rate: float, kick: Array, rates: Array
+) -> None:
+    """Add what a change of the matrix D of `Averages.gradients` does to the rates."""
+    covariance = _fields(state, sizes, teacher)[0]
+    slot = 0
+    for i in range(sizes.size):
+        for b in range(i, len(covariance)):
+            for a in range(len(covariance)):
+                rates[slot] -= rate * kick[i, a] * covariance[a, b]
+                if b < sizes.size:
+                    rates[slot] -= rate * kick[b, a] * covariance[a, i]
+            slot += 1
+
+
 class Equations:
     """The flow of a state: the upper triangle of [Q, R] row by row, and then v.
 
@@ -126,6 +143,9 @@ class Equations:
         """Return C and c."""
         return _fields(state, self.sizes, self._teacher)
 
+    def law(self, state: Array) -> Law:
+        return Law(*self.fields(state), state[-self.sizes.size :])
+
     def student(self, state: Array) -> Student:
         units = self.sizes.size
         rows = self.fields(state)[0][:units]
@@ -137,8 +157,12 @@ class Equations:
             return _error(state, self.sizes, self._teacher, self.averages.pair)
         return self.averages.error(*self.fields(state))
 
-    def flow(self, state: Array, *, rough: bool = False) -> Array:
+    def flow(self, state: Array, kick: Array | None = None, *, rough: bool = False) -> Array:
         """Return the rates. `rough` may leave out the averages over four fields, the costly ones."""
+        if kick is not None:
+            rates = self.flow(state, rough=rough)
+            _add_kick(state, self.sizes, self._teacher, self._rule[0], kick, rates)
+            return rates
         if type(means := self.averages) is ClosedForms:  # in one call, as small systems take many
             wanted = np.zeros_like(self.wanted) if rough else self.wanted
             kernels = means.pair, means.diffusion

@@ -6,7 +6,7 @@ the solver is LSODA, which changes its method as it goes.
 
 import threading
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -117,6 +117,31 @@ def integrate(
     if len(states) == len(times):
         return Path(np.array(states), "ok")
     return Path(np.array(states), "max_iter" if abs(solver.y).max() < _LARGE else "diverged")
+
+
+def iterate(
+    step: Callable[[Array, float], Array],
+    state: Array,
+    due: Iterable[int],
+    until: Callable[[Array], float] | None,
+    duration: float,
+    done: int = 0,
+) -> Path:
+    """Do for a map what `integrate` does. `due` has the number of steps taken by each time.
+
+    A step takes a state and the time at which it begins.
+    """
+    states: list[Array] = []
+    for count in due:
+        while not (met := until and until(state) <= 0) and done < count:
+            state = step(state, done * duration)
+            done += 1
+            if not abs(state).max() < BOUND:
+                return Path(np.array(states), "diverged")
+        if met:
+            return Path(np.array(states), "ok", done * duration, state, done * duration)
+        states.append(state)
+    return Path(np.array(states), "ok")
 
 
 class SplitJacobian:

@@ -8,6 +8,7 @@ With s_a^2 = C_aa, r = C_ab / (s_a s_b) and u_ak = E[g_a(s_a z) He_k(z)] / sqrt(
 
 Only values of g enter. The last two are cut so that they are exact derivatives of the first. The
 drift is then the gradient of the truncated error, and still vanishes at a student without error.
+Where kinks meet each other, closed forms take the place of the series: see `kinks`.
 """
 
 import math
@@ -18,10 +19,11 @@ from numpy.polynomial.hermite_e import hermegauss
 
 from spinodal.core.jit import Array, jit
 from spinodal.models.activations.activation import Activation
+from spinodal.sgd.kinks import Kinks, has_cusp, ramps_of
 
 # Below this variance, a smooth activation's coefficients are continued by the heat equation, which
 # carries them through zero. A kinked one's are those of the floor.
-_SMOOTH_FLOOR, _KINKED_FLOOR = 1e-4, 1e-14
+_SMOOTH_FLOOR, _KINKED_FLOOR = 1e-4, 1e-60
 _HEAT_TERMS = 4
 
 
@@ -104,24 +106,38 @@ class Mehler:
         smooth = student.smooth, teacher.smooth
         self._floors = np.where(smooth, _SMOOTH_FLOOR, _KINKED_FLOOR).repeat([units, teachers])
         degrees = [each.polynomial_degree() or 0 for each in (student, teacher)]
-        step = (1.6 if all(smooth) else 0.56) / math.sqrt(order)
+        step = (0.56 if has_cusp(student) or has_cusp(teacher) else 1.6) / math.sqrt(order)
         if all(degrees):
             order, step = max(degrees), 0.0
         self._nodes, self._table = _transform(order + 2, step)
         self._roots = np.sqrt(np.arange(order + 3))
+        self._ramps = ramps_of(student), ramps_of(teacher)
+        self._kinks = None
+        if any(each.places.size for each in self._ramps):
+            self._kinks = Kinks([self._ramps[0]] * units + [self._ramps[1]] * teachers)
 
     def _values(self, covariance: Array) -> tuple[Array, Array]:
-        """Return each s, and each unit's activation at the nodes."""
+        """Return each s, and each unit's activation at the nodes, less its ramps."""
         s, fields = _spread(covariance, self._floors, self._nodes)
         if self._teacher is None:
-            return s, self._student.values(fields)
+            values = self._student.values(fields)
+            return s, values - self._ramps[0].values(fields) if self._kinks else values
         own, other = fields[: self._units], fields[self._units :]
-        return s, np.concatenate([self._student.values(own), self._teacher.values(other)])
+        values = np.concatenate([self._student.values(own), self._teacher.values(other)])
+        if self._kinks:
+            values -= np.concatenate([self._ramps[0].values(own), self._ramps[1].values(other)])
+        return s, values
 
     def pairs(self, covariance: Array, rows: int) -> Array:
         """Return the three averages for each of the first fields, with each field."""
         s, values = self._values(covariance)
-        return _sums(covariance, self._floors, s, values @ self._table, self._roots, rows)
+        u = values @ self._table
+        if not self._kinks:
+            return _sums(covariance, self._floors, s, u, self._roots, rows)
+        ramps = self._kinks.coefficients(s, self._roots)
+        sums = _sums(covariance, self._floors, s, u + ramps, self._roots, rows)
+        sums -= _sums(covariance, self._floors, s, ramps, self._roots, rows)
+        return sums + self._kinks.pairs(covariance, s)[:, :rows]
 
     def unseen(self, covariance: Array) -> Array:
         """Return the part of each E g^2 beyond the series that a shorter series would not betray.
@@ -129,7 +145,8 @@ class Mehler:
         Even a step leaves no more beyond the series than its last three quarters hold. A fast
         ripple can lie wholly beyond it.
         """
-        values = self._values(covariance)[1]
+        s, values = self._values(covariance)
         squares = (values @ self._table) ** 2
         beyond = values**2 @ self._table[:, 0] - squares.sum(axis=1)
-        return np.asarray((beyond - squares[:, squares.shape[1] // 4 :].sum(axis=1)).clip(min=0))
+        unseen = (beyond - squares[:, squares.shape[1] // 4 :].sum(axis=1)).clip(min=0)
+        return np.asarray(unseen * covariance.diagonal() / s**2)  # a floor has widened a tiny field

@@ -26,6 +26,8 @@ from spinodal.sgd.reduced import near_solution
 from spinodal.sgd.rule import UpdateRule
 from spinodal.sgd.small_noise import SmallNoise
 
+_USUAL_FLOWS = 4000  # evaluations of the ODEs that an outcome takes
+
 
 class Outcome(NamedTuple):
     fixed: Asymptote
@@ -103,7 +105,21 @@ def outcome(
     surplus: int,
     resolution: Resolution = DEFAULT,
 ) -> Outcome:
-    """Find the fixed point and the end of the perturbed ODEs, for a smooth or a `Solvable` activation."""
+    """Find the fixed point and the end of the perturbed ODEs, for a smooth or a `Solvable` activation.
+
+    The resolution is refined while a value is inaccurate.
+    """
+    found = _outcome_at(activation, rule, teachers, surplus, resolution)
+    poor = "inaccurate" in (found.fixed.status, found.final.status)
+    work = _USUAL_FLOWS * resolution.points * (2 * teachers + surplus)
+    if poor and (finer := resolution.finer(work)):
+        return outcome(activation, rule, teachers, surplus, finer)
+    return found
+
+
+def _outcome_at(
+    activation: Activation, rule: UpdateRule, teachers: int, surplus: int, resolution: Resolution
+) -> Outcome:
     solver = (_TrainedLayer if rule.second_layer_rate else _FixedLayer)(
         activation, rule, teachers, surplus
     )

@@ -14,6 +14,9 @@ from spinodal.models.activations.activation import Activation
 from spinodal.sgd.rule import UpdateRule
 from spinodal.sgd.student import PERTURBATION
 
+CLEAR_PUSH = 1e-3
+"""A perturbation whose square the solver of the ODEs resolves."""
+
 _LEAST = 1e-8
 
 

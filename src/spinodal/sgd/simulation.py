@@ -92,7 +92,7 @@ class Simulation:
         self.v, self.steps = self._second_layer[0], 0
         slowing = 1 / (p * stepping.decay_time)
         self._stepping = self._batch, float(stepping.momentum), slowing, stepping.spherical
-        self._activation, self._rule, self._p, self._rng = activation, rule, p, rng
+        self._activation, self.rule, self.p, self._rng = activation, rule, p, rng
         self._data = np.empty((0, p)) if data is None else np.ascontiguousarray(data, float).view()
         self._data.flags.writeable = False  # one type, so one compilation
         self._test_seed = rng.integers(2**63)
@@ -107,7 +107,7 @@ class Simulation:
 
         That mean is estimated from each sample's noiseless residual, before the step learns it.
         """
-        first, last, total = self.steps, round(time * self._p), 0.0
+        first, last, total = self.steps, round(time * self.p), 0.0
         pushed_at = self.v.size * self._batch
         while self.steps < last and not self.diverged:
             steps = min(last - self.steps, 1 + _WORK_PER_CALL // self.weights.size)
@@ -120,12 +120,12 @@ class Simulation:
 
     def _learn(self, count: int) -> float:
         """Train on some new samples, and return the sum of their errors."""
-        return self._train(count, self._p, self._data, np.empty(0))
+        return self._train(count, self.p, self._data, np.empty(0))
 
     def _train(self, count: int, dimension: int, data: Array, labels: Array) -> float:
         teacher = self._teacher
         outputs = teacher.activation.kernels()[0], teacher.weights, teacher.is_orthonormal
-        settings = self._rule.floats(), self._stepping, *self._activation.kernels(), *outputs
+        settings = self.rule.floats(), self._stepping, *self._activation.kernels(), *outputs
         state = self.weights, self._width, self._second_layer, dimension, data, labels
         arguments = *state, (self.steps, self.steps + count), *settings
         self._width, loss = train(*arguments, self._rng)
@@ -199,18 +199,18 @@ class Simulation:
 
     def time_to_reach(self, target: float, horizon: float) -> tuple[float, str]:
         """Return the first time at which eps_g is seen at or below a target, and a status."""
-        last = round(horizon * self._p)
+        last = round(horizon * self.p)
         while (error := self.error()) > target:
             if self.steps >= last:
                 return math.nan, "not_reached"
             later = math.floor(self.steps * 2 ** (1 / _CHECKS_PER_DOUBLING)) + 1
-            self.advance(min(later, last) / self._p)
-        return (math.nan, "diverged") if math.isnan(error) else (self.steps / self._p, "ok")
+            self.advance(min(later, last) / self.p)
+        return (math.nan, "diverged") if math.isnan(error) else (self.steps / self.p, "ok")
 
     def noise_response(self) -> float:
         """Return the sum over units of v_i^2 g'(h_i)^2 |x|^2 / p, averaged over the data set."""
         fields = self._data @ self.weights[: self.v.size].T
-        norms = np.einsum("ij,ij->i", self._data, self._data) / self._p
+        norms = np.einsum("ij,ij->i", self._data, self._data) / self.p
         response = _mean_response(fields, norms, self.v, self._activation.kernels()[1])
         self._activation.raise_pending()
         return response

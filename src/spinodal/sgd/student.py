@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from spinodal.core.jit import Array
 from spinodal.models.activations.activation import Activation
@@ -53,6 +54,10 @@ class Student:
         directions = rng.standard_normal(weights.shape) / np.sqrt(units + teachers)
         weights += PERTURBATION * directions if mixing is None else mixing @ directions
         return type(self)(weights[:, :teachers], weights @ weights.T, self.v)
+
+    def repeated(self, units: NDArray[np.intp]) -> Self:
+        """Return the student that has these of its units, which may occur more than once."""
+        return type(self)(self.R[units], self.Q[units][:, units], self.v[units])
 
     def on_sphere(self) -> Self:
         """Rescale each unit to Q_ii = 1."""

@@ -34,6 +34,11 @@ class Teacher:
     def units(self) -> int:
         return self.weights.size
 
+    @property
+    def scale(self) -> float:
+        """The size of an overlap, to which absolute tolerances are relative. Above 1 none matters."""
+        return min(float(self.overlap.diagonal().mean()), 1.0)
+
     @cached_property
     def is_orthonormal(self) -> bool:
         return np.array_equal(self.overlap, np.eye(self.units))

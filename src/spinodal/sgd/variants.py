@@ -10,15 +10,13 @@ sample's gradient has the mean D W / p and the Gram matrix N: see `Averages.grad
   gamma^2 N added to dG_UU/dt.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from spinodal.core.jit import Array
 from spinodal.sgd.equations import Equations
-from spinodal.sgd.integration import Path
 from spinodal.sgd.rule import Stepping
-from spinodal.sgd.student import BOUND, Student
+from spinodal.sgd.runs import Law
+from spinodal.sgd.student import Student
 
 
 class Variant:
@@ -51,6 +49,10 @@ class Variant:
         covariance = gram[: self._fields, : self._fields].copy()
         return covariance, np.concatenate([self._equations.sizes * v, self._labels])
 
+    def law(self, state: Array) -> Law:
+        gram, v = self._unpacked(state)
+        return Law(*self._law(gram, v), v)
+
     def student(self, state: Array) -> Student:
         (gram, v), units = self._unpacked(state), self._units
         return Student(gram[:units, units : self._fields], gram[:units, :units], v)
@@ -58,11 +60,12 @@ class Variant:
     def error(self, state: Array) -> float:
         return self.averages.error(*self._law(*self._unpacked(state)))
 
-    def flow(self, state: Array, *, rough: bool = False) -> Array:
+    def flow(self, state: Array, kick: Array | None = None, *, rough: bool = False) -> Array:
         """Return the rates, for single samples."""
         (gram, v), units, fields = self._unpacked(state), self._units, self._fields
         (eta, sigma, kappa, eta_v), slowing = self._equations.rule, np.exp(-state[-1])
         drift, noise, outer = self.averages.gradients(*self._law(gram, v), v, sigma, rough=rough)
+        drift = drift if kick is None else drift + kick
         eta *= slowing / (1 - self._stepping.momentum)
         half = np.zeros(gram.shape)
         if len(gram) > fields:
@@ -80,11 +83,12 @@ class Variant:
         clock = slowing / self._stepping.decay_time
         return np.concatenate([(half + half.T)[self._entries], -eta_v * outer, [clock]])
 
-    def step(self, state: Array, time: float) -> Array:
+    def step(self, state: Array, time: float, kick: Array | None = None) -> Array:
         """Return the state after the batch that starts at this time."""
         (gram, v), units, fields = self._unpacked(state), self._units, self._fields
         (eta, sigma, kappa, eta_v), beta = self._equations.rule, self._stepping.batch_ratio
         drift, noise, outer = self.averages.gradients(*self._law(gram, v), v, sigma)
+        drift = drift if kick is None else drift + kick
         eta /= 1 + time / self._stepping.decay_time
         for side in (gram, gram.T):
             side[fields:] = self._stepping.momentum * side[fields:] + beta * drift @ side[:fields]
@@ -96,18 +100,3 @@ class Variant:
             gram[:units] /= norms
             gram.T[:units] /= norms
         return np.concatenate([gram[self._entries], v - eta_v * beta * outer, [0.0]])
-
-    def iterate(self, state: Array, times: Array, until: Callable[[Array], float] | None) -> Path:
-        """Do for batches what `integrate` does. At each time, only whole batches have been learnt."""
-        states: list[Array] = []
-        beta, done = self._stepping.batch_ratio, 0
-        for time in times.tolist():
-            due = self._stepping.batches(time)
-            while not (met := until and until(state) <= 0) and done < due:
-                state, done = self.step(state, done * beta), done + 1
-                if not abs(state).max() < BOUND:
-                    return Path(np.array(states), "diverged")
-            if met:
-                return Path(np.array(states), "ok", done * beta, state)
-            states.append(state)
-        return Path(np.array(states), "ok")

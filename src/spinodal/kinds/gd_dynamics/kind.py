@@ -1,23 +1,41 @@
 """Tasks and outputs of `gd_dynamics`."""
 
+import math
 from pathlib import Path
 
+from spinodal.descent.least_squares import least_squares
 from spinodal.descent.mean_field import MAX_DIRECTIONS, SAMPLES, peak_bytes, solve
 from spinodal.descent.training import train
 from spinodal.erm.coverage import check_channel, check_loss
+from spinodal.erm.errors import linear_part
 from spinodal.erm.prediction import Prediction
 from spinodal.kinds.declaration import Dimension, Kind, Part, Result, Variable, status
-from spinodal.kinds.gd_dynamics.measurement import averaged, simulated
+from spinodal.kinds.gd_dynamics.measurement import averaged, exact, relative_error, simulated
 from spinodal.kinds.gd_dynamics.parameters import Parameters
 from spinodal.kinds.topics import SGD
 from spinodal.kinds.variables import EPS_G, GEN_ERROR, GEN_MSE, OVERLAP
 from spinodal.models.inputs.gaussian import Gaussian as GaussianInputs
 from spinodal.models.priors.gaussian import Gaussian
 
+_ACCURACY = 0.005  # the relative error up to which the default sampling is refined
+_MOST_WORK = 1e10  # multiplications of one refinement: some tens of seconds
+
 
 def _solve(point: Parameters) -> Result:
+    if point.is_least_squares:
+        labels = linear_part(point.labels, 1.0)
+        return exact(point, least_squares(point.rule, point.start(), point.alpha, *labels))
     problem = point.network(), point.rule, point.start(), point.alpha
-    return averaged(point, solve(*problem, point.repeats, point.samples))
+    samples = SAMPLES[0]
+    while True:
+        solution = solve(*problem, point.repeats, point.samples, samples)
+        result = averaged(point, solution)
+        # The scatter falls as the root of the samples, and the bias faster.
+        wanted = max(2.0, (relative_error(result) / _ACCURACY) ** 2)
+        allowed = min(SAMPLES[1] / solution.samples, _MOST_WORK / max(solution.work, 1))
+        if point.samples or relative_error(result) <= _ACCURACY or allowed < 2:
+            return result
+        samples = solution.samples * 2 ** int(math.log2(min(wanted, allowed)))
 
 
 def _train(point: Parameters) -> Result:
@@ -40,6 +58,8 @@ def _minimise(point: Parameters) -> Result:
 
 
 def _theory_bytes(point: Parameters, *, at_first: bool = True) -> float:
+    if point.is_least_squares:
+        return 200.0 * point.steps
     directions = min(point.teachers + point.units * (point.steps + 1), MAX_DIRECTIONS)
     kept = 64.0 * point.repeats * point.steps * point.units * (point.units + point.teachers)
     return kept + peak_bytes(point.samples or SAMPLES[1], directions, at_first=at_first)
@@ -86,7 +106,7 @@ def _parts(suffix: str, key: str, measured: tuple[Variable, ...]) -> tuple[Part,
         variables=(
             *variables,
             *(each.stderr("with the bias of the samples") for each in variables),
-            Variable("samples_used", "effective samples in each solution"),
+            Variable("samples_used", "effective samples in each solution; 0 for a closed form"),
             status(dims=(_STEP,)),
         ),
     )

@@ -12,6 +12,7 @@ from spinodal.models.activations.activation import Solvable
 from spinodal.sgd.averages import ClosedForms
 
 _SCATTER = 0.1  # of a unit's cosine with a teacher's, between solutions
+_NEGLIGIBLE = 0.01  # of a variable's first value; below it, errors count as if it were this large
 
 
 def _one_layer(point: Parameters, course: Course) -> dict[str, Array]:
@@ -52,6 +53,23 @@ def simulated(point: Parameters, course: Course) -> Result:
     """Return the variables of one real training run."""
     values = _measured(point, course) | {"status": _statuses(point, course)}
     return {f"sim_{name}": value for name, value in values.items()}
+
+
+def exact(point: Parameters, course: Course) -> Result:
+    """Return the variables of a theory that has no error."""
+    values = _measured(point, course)
+    errors = {f"{name}_stderr": 0 * value for name, value in values.items()}
+    return {**values, **errors, "status": _statuses(point, course), "samples_used": 0}
+
+
+def relative_error(result: Result) -> float:
+    """Return the largest error of the norm and of the test and training errors, at any step."""
+    worst = 0.0
+    for name in {"norm", "gen_error", "gen_mse", "eps_g", "train_loss"} & {*result}:
+        sizes = np.maximum(abs(result[name]), _NEGLIGIBLE * abs(result[name][0]))
+        known = sizes > 0
+        worst = max(worst, np.nanmax(result[f"{name}_stderr"][known] / sizes[known], initial=0))
+    return worst
 
 
 def _scatter(point: Parameters, courses: list[Course], steps: int) -> Array:

@@ -67,7 +67,8 @@ class Parameters(Options):
     init: Overlaps | None = None
     """In place of those two, any start of two layers: `{R: .., Q: .., v: ..}`. v stays fixed."""
     samples: int | None = Field(None, ge=512, le=2**20)
-    """Effective samples of the theory, a power of 2. By default enough of them, up to 65,536."""
+    """Effective samples of the theory, a power of 2. By default they grow until the error is 0.5%,
+    up to 65,536."""
     repeats: int = Field(8, ge=2, le=1000)
     """Independent solutions of the theory, whose mean and standard error are stored."""
     p: int | None = Field(None, ge=1, le=100_000)
@@ -151,6 +152,12 @@ class Parameters(Options):
     @property
     def labels(self) -> Channel:
         return self.channel or Sign()
+
+    @property
+    def is_least_squares(self) -> bool:
+        """Whether the theory has a closed form, and no sampling is asked for."""
+        whole = self.batch_fraction == 1 and self.samples is None
+        return whole and self.loss is not None and self.loss.is_square()
 
     @property
     def teachers(self) -> int:

@@ -1,6 +1,7 @@
 """Parameters, tasks and outputs of `sgd_asymptotic`."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal, Self
 
@@ -13,17 +14,20 @@ from spinodal.kinds.topics import SGD
 from spinodal.kinds.variables import GROWTH_RATE
 from spinodal.models.activations.activation import Solvable
 from spinodal.models.activations.consistency import check_solution
+from spinodal.sgd.burn_in import burn_in
 from spinodal.sgd.outcome import outcome
 from spinodal.sgd.rule import UpdateRule
 from spinodal.sgd.small_noise import SmallNoise
-from spinodal.sgd.steady_state import averaging_window, time_average
+from spinodal.sgd.steady_state import TimeAverage, averaging_window, steady_average, time_average
+
+_MOST_STEPS = 5e7  # up to which a default burn-in is prolonged: some tens of seconds
 
 
 class Parameters(OnlineLearning):
     init: Literal["solution", "random"] = "solution"
     """Where the simulation starts: at a student without error, slightly perturbed, or at random weights."""
     burn_in: float | None = Field(None, ge=0, le=1e9)
-    """Time before the average starts; 100 / learning_rate, or ten times that from random weights."""
+    """Time before the average starts. By default it lasts until the error has settled."""
     duration: float | None = Field(None, gt=0, le=1e9)
     """Time over which the simulation's error is averaged; 100 / learning_rate by default."""
     second_layer_rate: float = Field(0.0, ge=0, le=1e3)
@@ -44,7 +48,7 @@ class Parameters(OnlineLearning):
         return ""
 
     def window(self) -> tuple[float, float]:
-        """Return the times between which the error is averaged."""
+        """Return the times between which the error is averaged, unless it settles later."""
         return averaging_window(self.learning_rate, self.init, self.burn_in, self.duration)
 
     @model_validator(mode="after")
@@ -87,18 +91,31 @@ def _solve(point: Parameters) -> Result:
     }
 
 
-def _simulate(point: Parameters) -> Result:
+def _average(point: Parameters) -> TimeAverage:
     assert point.p is not None
-    run = point.simulation(
-        point.random_start(point.p, point.seed) if point.init == "random" else None
-    )
-    found = time_average(run, *point.window(), point.teacher_units + point.noise_std**2)
+    start = point.random_start(point.p, point.seed) if point.init == "random" else None
+    run = point.simulation(start)
+    begin, end = point.window()
+    label_variance = point.teacher_units + point.noise_std**2
+    if point.burn_in is not None:
+        return time_average(run, begin, end, label_variance)
+    longest = _MOST_STEPS / point.p
+    model = point.activation, point.rule, start or point.solution()
+    wait = burn_in(*model, begin, longest, at_solution=start is None)
+    found = steady_average(run, wait.time, end - begin, longest, label_variance)
+    early = found.status == "ok" and not wait.is_enough
+    return replace(found, status="not_stationary") if early else found
+
+
+def _simulate(point: Parameters) -> Result:
+    found = _average(point)
     return {
         "sim_eps_g_star": found.eps_g,
         "sim_eps_g_star_first_order": math.nan
         if found.status == "diverged" or point.second_layer_rate
         else point.experiment().first_order_error(),
         "sim_drift": found.drift,
+        "sim_burn_in": found.burn_in,
         "sim_status": found.status,
     }
 
@@ -152,6 +169,7 @@ KIND = Kind(
                 Variable("sim_eps_g_star", "time-averaged error of SGD"),
                 Variable("sim_eps_g_star_first_order", "first-order law on the data set, if any"),
                 Variable("sim_drift", "error in the later half of the average, over the earlier"),
+                Variable("sim_burn_in", "time at which the average began"),
                 status("sim_status"),
             ),
         ),
@@ -161,8 +179,8 @@ KIND = Kind(
         "drifting": "The perturbed ODEs were still moving at final_time, and eps_g_final is the "
         "error then. It may fall further. As the `status`, it says that a trained second layer "
         "has reached no fixed point.",
-        "inaccurate": "The truncated series and sampled averages leave an error above 1%, or an "
-        "unknown one. Any value is kept; raise quadrature_points.",
+        "inaccurate": "At the end of their refinement, the truncated series and sampled averages "
+        "leave an error above 1%, or an unknown one. Any value is kept; raise quadrature_points.",
         "not_unique": "The ODEs end at different errors after different perturbations, and "
         "eps_g_final is one of them.",
         "interchangeable": "There are too many units to follow every overlap. eps_g_final is that of "
@@ -171,7 +189,7 @@ KIND = Kind(
         "their overlaps with the teacher. The values are that point's.",
         "unresolved": "With weight decay, an error this small is lost in rounding, and is NaN.",
         "max_iter": "The ODEs didn't settle, and the values are NaN.",
-        "not_stationary": "The error changed by more than a factor of 2 while it was averaged. "
-        "The value is kept; lengthen burn_in.",
+        "not_stationary": "The error changed by more than a factor of 2 while it was averaged, or would "
+        f"take over {_MOST_STEPS:.0e} steps to settle. The value is kept; give a longer burn_in.",
     },
 )

@@ -5,6 +5,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from spinodal.kinds.sgd_dynamics.released import has_isotropic_targets
 from spinodal.plotting.curves import variants
 from spinodal.plotting.style import COLOURS, INACCURATE, INACCURATE_TEXT, canvas
 
@@ -59,7 +60,7 @@ def draw(store: xr.Dataset) -> Figure:
     if ax.get_legend_handles_labels()[0]:
         ax.legend(loc="upper left")
     marks = [Line2D([], [], color="0.3"), Line2D([], [], color="0.3", ls="", marker="x", ms=5)]
-    odes = "ODEs, isotropic inputs" if "structured_eps_g" in store else "ODEs"
+    odes = "ODEs, isotropic inputs" if has_isotropic_targets(store) else "ODEs"
     texts = [f"{odes} (slope at the largest $p$)", "SGD: median and quartiles"]
     if poor.any():
         marks.append(Line2D([], [], color="0.3", **INACCURATE))

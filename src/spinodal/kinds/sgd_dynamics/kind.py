@@ -9,25 +9,52 @@ from spinodal.kinds.sgd_dynamics import structured
 from spinodal.kinds.sgd_dynamics.parameters import Parameters
 from spinodal.kinds.topics import SGD
 from spinodal.kinds.variables import EPS_G
+from spinodal.sgd.averages import MOST_POINTS, has_closed_forms
 from spinodal.sgd.dynamics import passage, trajectory, trajectory_from_solution
+from spinodal.sgd.runs import Trajectory
 
 
-def _integrate(point: Parameters) -> Result:
+def _isotropic(point: Parameters) -> Trajectory:
     g, rule = point.activation, point.rule
     setting = point.time, point.teacher_network, point.stepping, point.resolution
     if point.init == "solution":
         surplus = point.units - point.teacher_units
-        return vars(trajectory_from_solution(g, rule, point.teacher_units, surplus, *setting))
-    return vars(trajectory(g, rule, point.start(), *setting))
+        return trajectory_from_solution(g, rule, point.teacher_units, surplus, *setting)
+    return trajectory(g, rule, point.start(), *setting)
 
 
-def _integration_memory(point: Parameters) -> float:
+def _integrate(point: Parameters) -> Result:
+    return vars((structured.trajectory if structured.applies(point) else _isotropic)(point))
+
+
+def _error_only(prefix: str, found: Trajectory) -> Result:
+    names = "eps_g", "eps_g_stderr", "status"
+    return {f"{prefix}_{name}": getattr(found, name) for name in names}
+
+
+def _compare(point: Parameters) -> Result:
+    return _error_only("isotropic", _isotropic(point))
+
+
+def _follow_teacher(point: Parameters) -> Result:
+    """On the isotropic inputs of a sweep, all teachers are alike."""
+    solve = structured.own_trajectory if structured.applies(point) else _isotropic
+    return _error_only("teacher", solve(point))
+
+
+def _isotropic_memory(point: Parameters) -> float:
     fields = point.units + point.teacher_units
     stored = point.units * fields
     moving = stored + point.units * (point.units + fields) * bool(
         point.momentum or point.batch_ratio
     )
-    return 32.0 * moving * (moving + len(point.time)) + 64.0 * point.quadrature_points * fields
+    exact = has_closed_forms(point.activation, point.teacher_network.activation)
+    points = 0 if exact else MOST_POINTS
+    return 32.0 * moving * (moving + len(point.time)) + 40.0 * points * fields
+
+
+def _integration_memory(point: Parameters) -> float:
+    return _isotropic_memory(point) + structured.memory(point)
 
 
 def _simulate(point: Parameters) -> Result:
@@ -47,8 +74,13 @@ def _simulate(point: Parameters) -> Result:
 
 def _reach(point: Parameters) -> Result:
     assert point.target_eps_g is not None
-    model = point.activation, point.rule, point.start(), point.target_eps_g, point.horizon
-    time, ended, stderr = passage(*model, point.teacher_network, point.stepping, point.resolution)
+    if structured.applies(point):
+        time, ended, stderr = structured.passage(point, point.target_eps_g)
+    else:
+        model = point.activation, point.rule, point.start(), point.target_eps_g, point.horizon
+        time, ended, stderr = passage(
+            *model, point.teacher_network, point.stepping, point.resolution
+        )
     return {"time_to_target": time, "time_to_target_stderr": stderr, "target_status": ended}
 
 
@@ -70,9 +102,15 @@ _Q = Variable("Q", "overlap of two student units", (_TIME, _STUDENT, _OTHER))
 _R = Variable("R", "overlap of a student and a teacher unit", (_TIME, _STUDENT, _TEACHER))
 _V = Variable("v", "output weight of a student unit", (_TIME, _STUDENT))
 _TIME_TO_TARGET = Variable(
-    "time_to_target", "samples per dimension to reach the target, by the isotropic ODEs"
+    "time_to_target", "samples per dimension to reach the target, by the ODEs"
 )
-_NUMERICAL = "from truncated series and sampled averages; 0 without them"
+_NUMERICAL = "from truncated series and all that is sampled; 0 without them"
+
+
+def _error_variables(prefix: str, meaning: str) -> tuple[Variable, ...]:
+    error = Variable(f"{prefix}_eps_g", meaning, (_TIME,))
+    return error, error.stderr(_NUMERICAL), status(f"{prefix}_status", (_TIME,))
+
 
 KIND = Kind(
     name="sgd_dynamics",
@@ -85,12 +123,12 @@ KIND = Kind(
         Part(
             "odes",
             _integrate,
-            ignores=("inputs", "seed", "target_eps_g", "target_horizon"),
+            ignores=("seed", "target_eps_g", "target_horizon"),
             memory=_integration_memory,
             variables=(
-                EPS_G.noting("by the ODEs, for Gaussian inputs").over(_TIME),
+                EPS_G.noting("by the ODEs").over(_TIME),
                 EPS_G.stderr(_NUMERICAL).over(_TIME),
-                *(each.noting("by the ODEs, for isotropic inputs") for each in (_Q, _R, _V)),
+                *(each.noting("by the ODEs") for each in (_Q, _R, _V)),
                 status(dims=(_TIME,)),
             ),
         ),
@@ -111,7 +149,7 @@ KIND = Kind(
             "target",
             _reach,
             needs=("target_eps_g",),
-            ignores=("inputs", "seed"),
+            ignores=("seed",),
             memory=_integration_memory,
             variables=(
                 _TIME_TO_TARGET,
@@ -130,7 +168,23 @@ KIND = Kind(
                 status("sim_target_status"),
             ),
         ),
-        *structured.parts(_TIME),
+        Part(
+            "odes of isotropic inputs",
+            _compare,
+            _error_variables("isotropic", "eps_g if the inputs were isotropic, for comparison"),
+            ignores=("inputs", "seed", "target_eps_g", "target_horizon"),
+            memory=_isotropic_memory,
+            applies=structured.applies,
+        ),
+        Part(
+            "odes of each run",
+            _follow_teacher,
+            _error_variables("teacher", "eps_g for this seed's own teacher and start"),
+            needs=("p",),
+            ignores=("target_eps_g", "target_horizon"),
+            memory=_integration_memory,
+            applies=structured.applies,
+        ),
     ),
     statuses={
         **structured.STATUSES,
@@ -138,8 +192,8 @@ KIND = Kind(
         "max_iter": "The ODE solver stalled or ran out of steps earlier, and the values are NaN.",
         "unstable": "The values are those from the exact solution, and a slight perturbation of it "
         "changes eps_g by more than 1%. Use init: perturbed.",
-        "inaccurate": "The truncated series and sampled averages leave an error above 1%, or an "
-        "unknown one. The values are kept; raise quadrature_points.",
+        "inaccurate": "At the end of their refinement, the truncated series and sampled averages "
+        "leave an error above 1%, or an unknown one. The values are kept; raise quadrature_points.",
         "not_reached": "eps_g is still above the target at the last time, or at target_horizon.",
     },
 )

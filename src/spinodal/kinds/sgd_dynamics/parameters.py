@@ -17,6 +17,7 @@ from spinodal.models.inputs.data_set import DataSet
 from spinodal.models.inputs.gaussian import Gaussian
 from spinodal.models.inputs.inputs import Inputs, only
 from spinodal.models.inputs.projected import Projected
+from spinodal.sgd.dynamics import IsotropicRun
 from spinodal.sgd.experiment import perturbed_start
 from spinodal.sgd.perturbation import perturbation
 from spinodal.sgd.rule import Stepping, UpdateRule
@@ -28,6 +29,7 @@ from spinodal.sgd.student import Student
 from spinodal.sgd.teacher import Teacher
 
 _NOMINAL_P = 784
+_LEAST_TARGET = 1e-9  # relative to the labels' power
 _MAX_FIELDS = 96  # K + M; a step of the ODEs costs its fourth power
 _MAX_STORED = 10**7  # overlaps in one trajectory
 _MAX_BATCHES = 10**6  # a minute of the theory's map with closed forms, and ten without
@@ -60,7 +62,7 @@ class Overlaps(Options):
 
 class Parameters(OnlineLearning):
     inputs: Annotated[Inputs, only(Gaussian, DataSet, Correlated, Projected)] = Gaussian()
-    """Inputs of the simulation and of structured_eps_g. eps_g is always that of isotropic ones."""
+    """Inputs of the theory and of the simulation."""
     time: tuple[Annotated[float, Field(ge=0, le=1e9)], ...] = Field(min_length=1)
     """Times at which to store the state, in increasing order. A unit of time is p samples."""
     init: Literal["random", "solution", "perturbed"] | Overlaps = "random"
@@ -70,7 +72,7 @@ class Parameters(OnlineLearning):
     """Which random start the ODEs and all seeds share."""
     second_layer_rate: float = Field(0.0, ge=0, le=1e3)
     """Learning rate of the output weights. At 0 they are fixed."""
-    target_eps_g: float | None = Field(None, ge=1e-9)
+    target_eps_g: float | None = Field(None, gt=0)
     """Also find when eps_g first falls to this value, if it does by the last time."""
     target_horizon: float | None = Field(None, gt=0, le=1e9)
     """Time up to which the target is sought, if not the last of `time`."""
@@ -174,6 +176,17 @@ class Parameters(OnlineLearning):
             start = self.start() if self.init == "perturbed" else None
             with error_context("init"):
                 self._check_overlaps(start or self.start())
+        return self
+
+    @model_validator(mode="after")
+    def _resolves_the_target(self) -> Self:
+        if self.target_eps_g is None or self.target_eps_g >= _LEAST_TARGET:
+            return self
+        run = IsotropicRun(self.activation, self.rule, self.start(), self.teacher_network)
+        if self.target_eps_g < (least := _LEAST_TARGET * run.label_power):
+            raise ValueError(
+                f"target_eps_g: the ODEs resolve no error below {least:.2g} for this teacher. Raise it."
+            )
         return self
 
     @model_validator(mode="after")

@@ -9,18 +9,19 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from spinodal.kinds.sgd_dynamics import escape
+from spinodal.kinds.sgd_dynamics.released import has_isotropic_targets, with_todays_names
 from spinodal.plotting.curves import lines, points, scale_axis, swept
 from spinodal.plotting.cuts import colour_key, cut, log_if_positive
 from spinodal.plotting.notes import note_left_out
 from spinodal.plotting.style import COLOURS, INACCURATE, INACCURATE_TEXT, canvas, label
 
 _MOST_CROSSES = 30
-_RESOLUTION = 1e-11  # of eps_g in the ODEs
+_RESOLUTION = 1e-11  # of eps_g in the ODEs, relative to its largest value up to 1
 
 
 def _theory(store: xr.Dataset) -> xr.DataArray:
-    """Choose the ODEs that are closest to the simulation: for its inputs, and for its teachers."""
-    return next(store[n] for n in ("teacher_eps_g", "structured_eps_g", "eps_g") if n in store)
+    """Choose the ODEs that are closest to the simulation: those of its own teachers."""
+    return store.get("teacher_eps_g", store.eps_g)
 
 
 def _doubtful(store: xr.Dataset) -> xr.DataArray:
@@ -45,11 +46,13 @@ def _learning_curves(ax: Axes, store: xr.Dataset) -> None:
     if simulation is not None:
         few = simulation.isel(time=slice(None, None, -(-store.sizes["time"] // _MOST_CROSSES)))
         points(ax, few, "time", fmt="x", ms=5, capsize=0, label=None)
-    log_if_positive(ax, theory, theory if simulation is None else simulation, floor=_RESOLUTION)
-    if "structured_eps_g" in store:  # it may fall much further, and must not set the scale
-        grey: dict[str, Any] = {"color": "0.3"} if store.eps_g.size == store.time.size else {}
+    floor = _RESOLUTION * min(float(theory.max()), 1.0) if theory.max() > 0 else _RESOLUTION
+    log_if_positive(ax, theory, theory if simulation is None else simulation, floor=floor)
+    if "isotropic_eps_g" in store:  # it may fall much further, and must not set the scale
+        isotropic = store.isotropic_eps_g
+        grey: dict[str, Any] = {"color": "0.3"} if isotropic.size == store.time.size else {}
         ax.set_ylim(ax.get_ylim())
-        lines(ax, store.eps_g, "time", linestyle=":", lw=1.2, label=None, **grey)
+        lines(ax, isotropic, "time", linestyle=":", lw=1.2, label=None, **grey)
     ax.set_ylabel(label("eps_g"))
     colour_key(ax)
 
@@ -85,7 +88,12 @@ def _samples(ax: Axes, store: xr.Dataset, x: str) -> None:
         theory = theory.broadcast_like(like).transpose(*like.dims)
         points(ax, _over_starts(simulation), x, fmt="x", ms=5, label=None)
     points(
-        ax, _over_starts(theory), x, fmt="o:" if "structured_eps_g" in store else "o-", ms=3, lw=1.4
+        ax,
+        _over_starts(theory),
+        x,
+        fmt="o:" if has_isotropic_targets(store) else "o-",
+        ms=3,
+        lw=1.4,
     )
     if (poor := store.target_status == "inaccurate").any():
         poor = poor.any("init_seed") if "init_seed" in poor.dims else poor
@@ -98,8 +106,8 @@ def _samples(ax: Axes, store: xr.Dataset, x: str) -> None:
 def _key(figure: Figure, store: xr.Dataset) -> None:
     entries = {}
     inputs = store.inputs.item() if store.inputs.size == 1 else "each of the inputs"
-    if "structured_eps_g" in store:
-        whose = "the runs' teachers" if "teacher_eps_g" in store else "a typical teacher"
+    if "isotropic_eps_g" in store:
+        whose = "the runs' teachers" if "teacher_eps_g" in store else "these inputs"
         entries[f"ODEs for {whose}"] = Line2D([], [], color="0.3")
         entries["ODEs, isotropic inputs"] = Line2D([], [], color="0.3", ls=":", lw=1.2)
     elif store.eps_g.notnull().any():
@@ -116,6 +124,7 @@ def _key(figure: Figure, store: xr.Dataset) -> None:
 
 
 def draw(store: xr.Dataset) -> Figure:
+    store = with_todays_names(store)
     if escape.is_the_question(store):
         return escape.draw(store)
     if store.sizes["time"] > 3 and store.time[0] == 0 and store.time[-1] > 200 * store.time[1]:
@@ -130,7 +139,7 @@ def draw(store: xr.Dataset) -> Figure:
         store.get("sim_time_to_target", store.get("time_to_target", xr.DataArray())), "init_seed"
     )
     with_overlaps = (
-        not dims and "structured_eps_g" not in store and np.isfinite(store.R).any().item()
+        not dims and "isotropic_eps_g" not in store and np.isfinite(store.R).any().item()
     )
     panels = max(len(dims), 1) + bool(targets) + with_overlaps
     figure, axes = canvas(panels, columns=2 if panels == 4 else 3, width=3.7 if panels > 2 else 4.6)

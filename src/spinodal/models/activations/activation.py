@@ -20,7 +20,7 @@ SCALAR = types.float64(types.float64)
 
 Pair = Callable[[float, float, float], tuple[float, float, float]]
 """From C11, C22 and C12 to the Gaussian means of g(h1) g(h2), g'(h1) g'(h2) and g''(h1) g(h2)."""
-_PAIR = types.UniTuple(types.float64, 3)(types.float64, types.float64, types.float64)
+PAIR = types.UniTuple(types.float64, 3)(types.float64, types.float64, types.float64)
 
 Diffusion = Callable[[Array, Array, Mask], Array]
 """From a covariance, weights c and a K x K mask to the mean of g'(h_i) g'(h_k) (sum_a c_a g(h_a))^2.
@@ -69,7 +69,11 @@ class Activation(Model):
     @property
     def smooth(self) -> bool:
         """False if g has a kink."""
-        return not _has_kink(self)
+        return not rough_places(self)
+
+    def known_pair(self) -> Pair | None:
+        """Return the averages over two fields as a compiled pointer, if they need no series."""
+        return None
 
     def polynomial_degree(self) -> int | None:
         """Return the degree of g, if it is a polynomial."""
@@ -104,12 +108,19 @@ class Activation(Model):
 
 
 @lru_cache(maxsize=256)
-def _has_kink(activation: Activation) -> bool:
-    """Look for a fourth difference of g that is of the order of the step, and not of its fourth power."""
-    values = activation.values(np.linspace(-8, 8, 16001))
+def rough_places(activation: Activation) -> list[tuple[float, float]]:
+    """Return the middle and the half width of each stretch in which g has a kink.
+
+    There a fourth difference of g is of the order of the step, and not of its fourth power.
+    """
+    grid = np.linspace(-8, 8, 16001)
+    values = activation.values(grid)
     rises = abs(np.diff(values))
     usual = rises[6000:10000].mean() + rises[1:-2]
-    return bool((abs(np.diff(values, 4)) > _KINK * usual).any())
+    rough = np.flatnonzero(abs(np.diff(values, 4)) > _KINK * usual)
+    stretches = np.split(rough, 1 + np.flatnonzero(np.diff(rough) > 4)) if rough.size else []
+    ends = [(grid[each[0]], grid[each[-1] + 4]) for each in stretches]
+    return [((low + high) / 2, (high - low) / 2) for low, high in ends]
 
 
 class Formulas(NamedTuple):
@@ -133,7 +144,7 @@ class Solvable(Activation):
 
     def pair(self) -> Pair:
         """Return the averages over two fields, as a compiled pointer."""
-        return pointer(self.formulas.pair, _PAIR)
+        return pointer(self.formulas.pair, PAIR)
 
     def diffusion(self) -> Diffusion:
         """Return the averages over four fields, as a compiled pointer."""

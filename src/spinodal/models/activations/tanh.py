@@ -1,10 +1,45 @@
 """The hyperbolic tangent."""
 
+import math
+
 import numpy as np
+from scipy.special import erf
 
 from spinodal.core.jit import Array, jit, pointer
-from spinodal.models.activations.activation import SCALAR, Activation, Scalar
+from spinodal.models.activations.activation import PAIR, SCALAR, Activation, Pair, Scalar
+from spinodal.models.activations.arctangent import arctangent
+from spinodal.models.inheritance import keeps
 from spinodal.numerics.vector_math import expm1
+
+_WIDTHS = np.geomspace(0.36, 2.5, 12)
+
+
+def _mixture() -> Array:
+    """Write tanh(h) as a sum of erf(h / (sqrt(2) width)), to 3e-8.
+
+    The logistic law is a mixture of Gaussian ones, so a few widths are enough.
+    """
+    h = np.linspace(0, 20, 801)
+    return np.linalg.lstsq(erf(h[:, None] / (math.sqrt(2) * _WIDTHS)), np.tanh(h))[0].astype(float)
+
+
+# Each width with each other one.
+_FIRST = np.repeat(_WIDTHS**2, _WIDTHS.size)
+_SECOND = np.tile(_WIDTHS**2, _WIDTHS.size)
+_SHARES = 2 / math.pi * np.outer(_mixture(), _mixture()).ravel()
+
+
+@jit(reorder=True)
+def _pair(c11: float, c22: float, c12: float) -> tuple[float, float, float]:
+    values = slopes = curvatures = 0.0
+    for k in range(_SHARES.size):
+        first = _FIRST[k] + c11
+        product = first * (_SECOND[k] + c22)
+        root = math.sqrt(product - c12 * c12)
+        values += _SHARES[k] * 2.0 * arctangent(c12 / (root + math.sqrt(product)))
+        slopes += _SHARES[k] / root
+        curvatures -= _SHARES[k] * c12 / (root * first)
+    return values, slopes, curvatures
 
 
 @jit(inline=True)
@@ -48,6 +83,9 @@ class Tanh(Activation):
 
     def kernels(self) -> tuple[Scalar, Scalar]:
         return pointer(_value, SCALAR), pointer(_slope, SCALAR)
+
+    def known_pair(self) -> Pair | None:
+        return pointer(_pair, PAIR) if keeps(self, Tanh, "kernels") else None
 
     def values(self, fields: Array) -> Array:
         if type(self).kernels is not Tanh.kernels:

@@ -1,89 +1,42 @@
 """Learning curves on structured inputs, and how far they can be trusted."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from spinodal.core.jit import Array
+from spinodal.models.inputs.correlated import Correlated
 from spinodal.models.inputs.inputs import Inputs
-from spinodal.sgd.averages import DEFAULT, POOR, Averages, Resolution, averages
-from spinodal.sgd.integration import integrate
-from spinodal.sgd.structured.equations import GroupEquations, has_velocities
+from spinodal.sgd.averages import COARSEST, DEFAULT, POOR, Resolution
+from spinodal.sgd.fluctuations import Fluctuations, has_plateaus
+from spinodal.sgd.runs import Passage, Trajectory, changed, refined_passage, refined_trajectory
+from spinodal.sgd.structured.equations import has_velocities
+from spinodal.sgd.structured.group_run import GroupRun
 from spinodal.sgd.structured.groups import Groups, Panels
 from spinodal.sgd.structured.setting import Setting, width_of
+from spinodal.sgd.structured.teachers import (
+    even_teachers,
+    mean_passage,
+    mean_trajectory,
+    teachers_differ,
+)
 from spinodal.sgd.structured.typical import profile_of
 
-MOST_UNKNOWNS = 4000
-"""Of the ODEs, whose solver factorises a square matrix of this size."""
-
-_SAME = 0.01  # the share of eps_g by which a perturbation may change it
-_PERFECT = 1e-11  # an eps_g as small as the solver's error
 _FROZEN = 1e-2  # the e-folds by the last time, up to which a mode counts as hardly moving
 _NARROW = 0.5  # the width of panels where modes can oscillate
+_LARGE_STEP = 0.01  # the share of its error that one sample takes from the fastest mode
+_HUGE_STEP = 0.2  # from which the fluctuations of that mode show in a nonlinear network
+_SAMPLED_TOLERANCE = 1e-5  # of the solver, for one teacher of many
+_READINGS = np.r_[0, np.geomspace(1e-12, 1, 1400)]  # shares of the horizon, 2% apart
 
 Source = Callable[[Panels], Groups]
 
 
-@dataclass(frozen=True)
 class Curve:
-    """Time is the only axis. Times after a divergence or a failure are NaN."""
-
-    eps_g: Array
-    stderr: Array
-    """The error due to numerical averages, and to the grouping of modes that oscillate."""
-    status: NDArray[np.str_]
-    fastest: float
-    """The greatest variance of a mode."""
-
-
-def _solve(
-    setting: Setting, groups: Groups, times: Array, resolution: Resolution
-) -> tuple[Array, str, Averages]:
-    """Return eps_g and how the solver ended. Identical units are merged, as rounding might split them."""
-    start, teacher, rule = setting.start, setting.teacher, setting.rule
-    own = groups.overlaps.sum(axis=0)[: start.v.size].round(12)
-    rows = np.column_stack([start.R, start.Q, start.v, own])
-    _, first, sizes = np.unique(rows, return_index=True, return_counts=True, axis=0)
-    kept = np.r_[first, start.v.size + np.arange(teacher.units)]
-    groups = replace(groups, overlaps=groups.overlaps[:, kept][:, :, kept])
-    means = averages(setting.activation, teacher.activation, sizes.size, teacher.units, resolution)
-    outputs = start.v[first], sizes.astype(float), teacher.weights
-    system = GroupEquations(means, rule, setting.stepping, groups, *outputs)
-    eps_g = np.full(times.size, np.nan)
-    if setting.stepping.batch_ratio:
-        path = system.iterate(times)
-    elif system.start.size > MOST_UNKNOWNS:
-        return eps_g, "too_large", means
-    else:
-        # Without noise or decay a perfect student is at rest, but on a kink, where a solver crawls.
-        rests = not (means.smooth or rule.noise_std or rule.weight_decay)
-        unit = 1 / max(1.0, rule.learning_rate * groups.variances.max())  # of the solver's time
-        path = integrate(
-            lambda state: unit * system.flow(state),
-            system.start,
-            times / unit,
-            (lambda state: system.error(state) - _PERFECT) if rests else None,
-            means.tolerance,
-            lambda _, state: unit * system.jacobian(state),
-        )
-    states = [*path.states, *([] if path.last is None else [path.last] * times.size)][: times.size]
-    eps_g[: len(states)] = [system.error(state) for state in states]
-    return eps_g, path.status, means
-
-
-@np.errstate(all="ignore")  # divergence is a status
-def curve(
-    setting: Setting,
-    source: Source,
-    times: ArrayLike,
-    width: float = 1.0,
-    resolution: Resolution = DEFAULT,
-    push: Array | None = None,
-) -> Curve:
-    """Follow eps_g from time 0 through increasing times.
+    """The theory for one teacher and one start, up to the time `last`.
 
     Parameters
     ----------
@@ -91,46 +44,133 @@ def curve(
         Gives the start, as groups of modes.
     width
         The dimension of the student's input over p, where a unit of time is p samples.
-    push
-        A K x K matrix that mixes random unit vectors into a perturbation of the start. The times at
-        which that changes eps_g are `unstable`.
+    dimension
+        That of the student's input, if it is known. It tells how far one sample moves a mode.
     """
-    setting, times = setting.in_own_time(width), np.asarray(times, dtype=float) / width
-    gain = max(1.0, float(np.sum(setting.start.v**2))) / (1 - setting.stepping.momentum)
-    layout = Panels(frozen=_FROZEN / max(setting.rule.learning_rate * gain * times[-1], 1.0))
-    groups = source(layout)
-    fastest = float(groups.variances.max())
-    if oscillates := has_velocities(setting.stepping, fastest):
-        groups = source(layout._replace(width=_NARROW))
-    solve = partial(_solve, setting, times=times)
-    eps_g, ended, means = solve(groups, resolution=resolution)
-    stderr, status = 0 * eps_g, np.where(np.isnan(eps_g), ended, "ok")
-    if ended == "too_large":
-        return Curve(eps_g, stderr, status, fastest)
-    if not means.exact:
-        checks = [solve(groups, resolution=coarse)[0] for coarse in resolution.checks()]
-        stderr = means.stderr(eps_g, checks)
-    if oscillates:
-        wider = solve(source(layout._replace(width=2 * _NARROW)), resolution=resolution)[0]
-        stderr = np.hypot(stderr, wider - eps_g)
-    status = np.where((status == "ok") & ~(stderr <= POOR * eps_g + _PERFECT), "inaccurate", status)
-    if push is not None and push.any():
-        other = _solve(setting, groups.pushed(push), np.union1d(0, times), resolution)[0]
-        first = _solve(setting, groups, np.zeros(1), resolution)[0][0]
-        slack = _SAME * eps_g + 2 * abs(other[0] - first) + _PERFECT
-        changed = ~(abs(other[-times.size :] - eps_g) <= slack)
-        status = np.where((status == "ok") & changed, "unstable", status)
-    return Curve(eps_g, stderr, status, fastest)
+
+    def __init__(
+        self,
+        setting: Setting,
+        source: Source,
+        last: float,
+        width: float = 1.0,
+        dimension: float = math.inf,
+    ) -> None:
+        setting = setting.in_own_time(width)
+        stepping = setting.stepping
+        rate = setting.rule.learning_rate / (1 - stepping.momentum)
+        gain = float(np.sum(setting.start.v**2))
+        self._layout = Panels(frozen=_FROZEN / (rate * max(gain, 1.0) * last / width or rate))
+        self._groups = source(self._layout)
+        fastest = float(self._groups.variances.max())
+        step = rate * gain * fastest / dimension
+        self._large_steps = step > _LARGE_STEP
+        self._status = "few_modes" if step > _HUGE_STEP and not setting.is_linear else "ok"
+        if self._large_steps:
+            setting = replace(setting, stepping=stepping._replace(p=dimension))
+        self._oscillates = has_velocities(setting.stepping, fastest)
+        if self._oscillates:
+            self._groups = source(self._layout._replace(width=_NARROW))
+        self._setting = setting
+        self._source = source
+        self._width = width
+        # Large steps are no weak noise, and their mean effect is in the equations already.
+        self._fluctuates = not self._large_steps and has_plateaus(
+            setting.activation, setting.rule, stepping
+        )
+
+    def _run(self, resolution: Resolution, groups: Groups | None = None) -> GroupRun:
+        groups = groups or self._groups
+        return GroupRun(self._setting, groups, resolution, large_steps=self._large_steps)
+
+    def _fluctuations(self) -> Fluctuations:
+        setting = self._setting
+        rate = setting.rule.learning_rate * float(self._groups.counts @ self._groups.variances)
+        activations = setting.activation, setting.teacher.activation
+        return Fluctuations(self._run(COARSEST), *activations, rate, setting.stepping)
+
+    def rough_trajectory(self, times: Array, resolution: Resolution) -> Trajectory:
+        """Follow the equations to a few digits, and estimate no error."""
+        run = self._run(resolution)
+        run.averages.tolerance = _SAMPLED_TOLERANCE
+        return run.trajectory(times / self._width).marked(True, self._status)
+
+    @np.errstate(all="ignore")  # divergence is a status
+    def trajectory(
+        self, times: ArrayLike, resolution: Resolution = DEFAULT, push: Array | None = None
+    ) -> Trajectory:
+        """Follow the overlaps from time 0 through increasing times.
+
+        `push` is a K x K matrix that mixes random unit vectors into a perturbation of a start without
+        error. The times at which that changes eps_g are `unstable`.
+        """
+        times = np.asarray(times, dtype=float) / self._width
+        found = refined_trajectory(self._run, times, resolution).marked(True, self._status)
+        run = self._run(resolution)
+        if self._oscillates:
+            wider = self._run(resolution, self._source(self._layout._replace(width=2 * _NARROW)))
+            shift = wider.trajectory(times).eps_g - found.eps_g
+            found = replace(found, eps_g_stderr=np.hypot(found.eps_g_stderr, shift))
+            found = found.marked(~(abs(shift) <= POOR * found.eps_g + run.floor), "inaccurate")
+        if push is None:
+            return self._fluctuations().trajectory(found, times) if self._fluctuates else found
+        if not push.any():
+            return found
+        pushed = self._run(resolution, self._groups.pushed(push))
+        slack = 2 * abs(pushed.error(pushed.start) - run.error(run.start)) + run.floor
+        return found.marked(changed(found.eps_g, pushed.trajectory(times).eps_g, slack), "unstable")
+
+    def passage(self, target: float, horizon: float, resolution: Resolution = DEFAULT) -> Passage:
+        """Find the first time at which eps_g falls to a target."""
+        found = refined_passage(self._run, target, horizon / self._width, resolution)
+        if self._fluctuates:
+            found = self._fluctuations().passage(found, target, horizon / self._width)
+        status = self._status if found.status == "ok" else found.status
+        return Passage(self._width * found.time, status, self._width * found.stderr)
 
 
-def typical_curve(
-    setting: Setting,
-    inputs: Inputs,
-    times: ArrayLike,
-    resolution: Resolution = DEFAULT,
-    push: Array | None = None,
-) -> Curve:
-    """Follow a teacher and a start that favour none of the inputs' modes.
+class MeanCurve:
+    """The mean of the curves of some teachers. Its error is that of the sample."""
+
+    def __init__(self, setting: Setting, inputs: Correlated, last: float) -> None:
+        self._setting = setting
+        self._inputs = inputs
+        self._last = last
+
+    def trajectory(
+        self, times: ArrayLike, resolution: Resolution = DEFAULT, push: Array | None = None
+    ) -> Trajectory:
+        setting, inputs = self._setting, self._inputs
+        times = np.asarray(times, dtype=float)
+        curves = (
+            Curve(setting, modes.grouped, self._last, dimension=inputs.size())
+            for modes in even_teachers(inputs, setting.factor(), setting.teacher.units)
+        )
+        mean = mean_trajectory([curve.rough_trajectory(times, resolution) for curve in curves])
+        if push is None or not push.any():
+            return mean
+        typical = _typical(setting, inputs, self._last).trajectory(times, resolution, push)
+        return mean.marked(typical.status == "unstable", "unstable")
+
+    def passage(self, target: float, horizon: float, resolution: Resolution = DEFAULT) -> Passage:
+        times = horizon * _READINGS
+        return mean_passage(self.trajectory(times, resolution), times, target)
+
+
+def _typical(setting: Setting, inputs: Inputs, last: float) -> Curve:
+    profile = profile_of(inputs)
+    factor = setting.factor()
+    width = width_of(inputs)
+    dimension = inputs.size() if isinstance(inputs, Correlated) else setting.stepping.p * width
+
+    def source(layout: Panels) -> Groups:
+        return profile.grouped(factor, setting.teacher.units, layout)
+
+    return Curve(setting, source, last, width, dimension)
+
+
+def curve_on(setting: Setting, inputs: Inputs, last: float) -> Curve | MeanCurve:
+    """Return the theory for teachers and starts that point in random directions.
 
     Examples
     --------
@@ -140,8 +180,10 @@ def typical_curve(
     >>> from spinodal.sgd.teacher import Teacher
     >>> teacher, rule = Teacher.plain(Linear(), 1), UpdateRule(0.5, noise_std=0.3)
     >>> setting = Setting(Linear(), rule, teacher.solution(Linear(), 1), teacher)
-    >>> typical_curve(setting, PowerLaw(dimension=100), [0, 1000]).eps_g.round(6)
+    >>> curve = curve_on(setting, PowerLaw(dimension=1000, exponent=0.2), 1000)
+    >>> curve.trajectory([0, 1000]).eps_g.round(6)
     array([0.   , 0.015])
     """
-    source = partial(profile_of(inputs).grouped, setting.factor(), setting.teacher.units)
-    return curve(setting, source, times, width_of(inputs), resolution, push)
+    if isinstance(inputs, Correlated) and not setting.is_linear and teachers_differ(inputs):
+        return MeanCurve(setting, inputs, last)
+    return _typical(setting, inputs, last)

@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 
 from spinodal.core.jit import Array, jit
 from spinodal.sgd.averages import Averages
-from spinodal.sgd.integration import Path
+from spinodal.sgd.integration import DIFFERENCE
 from spinodal.sgd.rule import Stepping, UpdateRule
+from spinodal.sgd.runs import Law
 from spinodal.sgd.structured.groups import Groups
-from spinodal.sgd.student import BOUND
+from spinodal.sgd.student import Student
 
 _LEAST_MEMORY = 1e-4  # beside the time of the fastest mode; a shorter one is left out
 
@@ -91,7 +92,8 @@ class GroupEquations:
     """A state has the entries of each G_l that change, then v, and then ln(1 + t / decay_time).
 
     The entries are multiplied by max(lambda_l, 1), so that one tolerance suits them all.
-    `sizes` counts the identical units that each of the student's stands for, and `labels` is A.
+    `sizes` counts the identical units that each of the student's stands for, and `labels` is A. A finite
+    `dimension` adds to a batch's noise what `large_steps` describes.
     """
 
     def __init__(
@@ -103,11 +105,13 @@ class GroupEquations:
         v: Array,
         sizes: Array,
         labels: Array,
+        dimension: float = math.inf,
     ) -> None:
+        self._dimension = dimension
         self._averages, self._rule, self._stepping = averages, rule, stepping
         self._sizes, self._labels = sizes, -labels
         self._units, self._fields = units, fields = v.size, v.size + labels.size
-        size = fields + units * has_velocities(stepping, groups.variances.max())
+        size = fields + units * self._has_velocities(groups.variances.max())
         a, b = np.triu_indices(size)
         changes = (a < units) | (b >= fields)
         self._entries = np.array([a[changes], b[changes]])
@@ -118,14 +122,20 @@ class GroupEquations:
         self._hidden[units:, units:] = groups.hidden
         self.start = self._state(self._grams.copy(), v)
 
+    def _has_velocities(self, fastest: float) -> bool:
+        return has_velocities(self._stepping, fastest)
+
+    def _packed(self, grams: Array) -> Array:
+        scales = self._variances.clip(min=1.0)[:, None]
+        return np.asarray(grams[:, *self._entries] * scales).ravel()
+
     def _state(self, grams: Array, v: Array) -> Array:
         """Pack the Gram matrices. With spherical steps, first rescale them in place."""
         if self._stepping.spherical:
             norms = np.sqrt(np.einsum("lii->i", grams)[: self._units])
             grams[:, : self._units] /= norms[:, None]
             grams[:, :, : self._units] /= norms
-        scales = self._variances.clip(min=1.0)[:, None]
-        return np.concatenate([(grams[:, *self._entries] * scales).ravel(), v, [0.0]])
+        return np.concatenate([self._packed(grams), v, [0.0]])
 
     def _unpacked(self, state: Array) -> tuple[Array, Array, Array]:
         """Return the Gram matrices, C and v."""
@@ -136,13 +146,26 @@ class GroupEquations:
     def _outputs(self, v: Array) -> Array:
         return np.concatenate([self._sizes * v, self._labels])
 
-    def _gradients(self, covariance: Array, v: Array) -> Gradients:
-        return self._averages.gradients(covariance, self._outputs(v), v, self._rule.noise_std)
+    def _gradients(self, covariance: Array, v: Array, kick: Array | None) -> Gradients:
+        c = self._outputs(v)
+        drift, noise, outer = self._averages.gradients(covariance, c, v, self._rule.noise_std)
+        return drift if kick is None else drift + kick, noise, outer
 
-    def error(self, state: Array) -> float:
-        """Return eps_g."""
+    def _noises(self, grams: Array, drift: Array, noise: Array, dimension: float) -> Array:
+        """Return the covariance of one sample's gradient within each group."""
+        means = drift @ grams[:, : self._fields, : self._fields] @ drift.T
+        own = (self._variances**2 / dimension)[:, None, None] * means
+        return np.asarray(np.multiply.outer(self._counts * self._variances, noise) + own)
+
+    def law(self, state: Array) -> Law:
         _, covariance, v = self._unpacked(state)
-        return self._averages.error(covariance, self._outputs(v))
+        return Law(covariance, self._outputs(v), v)
+
+    def student(self, state: Array) -> Student:
+        """Return the overlaps of the weights themselves, in which all modes count alike."""
+        grams, _, v = self._unpacked(state)
+        rows = grams.sum(axis=0)[: self._units]
+        return Student(rows[:, self._units : self._fields], rows[:, : self._units], v)
 
     def _rates(self, grams: Array, gradients: Gradients, clock: float) -> Array:
         (eta, _, kappa, eta_v), stepping = self._rule.floats(), self._stepping
@@ -154,69 +177,61 @@ class GroupEquations:
         rates[-1] = slowing / stepping.decay_time
         return rates
 
-    def flow(self, state: Array) -> Array:
+    def flow(self, state: Array, kick: Array | None = None) -> Array:
         """Return the rates, for single samples."""
         grams, covariance, v = self._unpacked(state)
-        return self._rates(grams, self._gradients(covariance, v), state[-1])
+        return self._rates(grams, self._gradients(covariance, v, kick), state[-1])
 
-    def jacobian(self, state: Array) -> Array:
+    def jacobian(self, state: Array, kick: Array | None = None) -> Array:
         """Return a block for each group, plus the coupling through C and v.
 
         So the averages are taken once for each entry of C, however many groups there are.
         """
         grams, covariance, v = self._unpacked(state)
         count, first_v, clock = self._entries.shape[1], state.size - self._units - 1, state[-1]
-        gradients, step = self._gradients(covariance, v), 1e-8 * max(1.0, abs(covariance).max())
+        gradients = self._gradients(covariance, v, kick)
         base, matrix = self._rates(grams, gradients, clock), np.zeros((state.size, state.size))
+        field_step = DIFFERENCE * (abs(covariance).max() or 1.0)
+        gram_step = DIFFERENCE * abs(grams).max() * max(self._variances.max(), 1.0)
 
-        def slope(grams: Array, gradients: Gradients, clock: float = clock) -> Array:
+        def slope(step: float, grams: Array, gradients: Gradients, clock: float = clock) -> Array:
             return (self._rates(grams, gradients, clock) - base) / step
 
         rows, weights = np.arange(first_v), self._variances.clip(max=1.0)
         for entry, (a, b) in enumerate(self._entries.T):
             if b < self._fields:
                 moved = covariance.copy()
-                moved[a, b] = moved[b, a] = moved[a, b] + step
-                coupling = slope(grams, self._gradients(moved, v))
+                moved[a, b] = moved[b, a] = moved[a, b] + field_step
+                coupling = slope(field_step, grams, self._gradients(moved, v, kick))
                 matrix[:, entry:first_v:count] = np.outer(coupling, weights)
             if not self._stepping.spherical:
                 moved = state.copy()
-                moved[entry:first_v:count] += step
-                own = slope(self._unpacked(moved)[0], gradients)[:first_v]
+                moved[entry:first_v:count] += gram_step
+                own = slope(gram_step, self._unpacked(moved)[0], gradients)[:first_v]
                 matrix[rows, rows - rows % count + entry] += own
         if self._stepping.spherical:  # the norms couple the groups too
-            for column, move in enumerate(step * np.eye(first_v, state.size)):
-                matrix[:, column] += slope(self._unpacked(state + move)[0], gradients)
-        for unit, move in enumerate(step * np.eye(v.size) if self._rule.second_layer_rate else ()):
-            matrix[:, first_v + unit] = slope(grams, self._gradients(covariance, v + move))
-        matrix[:, -1] = slope(grams, gradients, clock + step)
+            for column, move in enumerate(gram_step * np.eye(first_v, state.size)):
+                matrix[:, column] += slope(gram_step, self._unpacked(state + move)[0], gradients)
+        for unit in range(v.size if self._rule.second_layer_rate else 0):
+            moved = v + DIFFERENCE * np.eye(v.size)[unit]
+            matrix[:, first_v + unit] = slope(
+                DIFFERENCE, grams, self._gradients(covariance, moved, kick)
+            )
+        matrix[:, -1] = slope(DIFFERENCE, grams, gradients, clock + DIFFERENCE)
         return matrix
 
-    def _step(self, state: Array, time: float) -> Array:
+    def step(self, state: Array, time: float, kick: Array | None = None) -> Array:
         """Return the state after the batch that starts at this time."""
         (eta, _, kappa, eta_v), stepping = self._rule, self._stepping
         units, fields, beta = self._units, self._fields, stepping.batch_ratio
         grams, covariance, v = self._unpacked(state)
-        drift, noise, outer = self._gradients(covariance, v)
+        drift, noise, outer = self._gradients(covariance, v, kick)
+        noises = self._noises(grams, drift, noise, self._dimension)
         eta /= 1 + time / stepping.decay_time
         for side in (grams, grams.swapaxes(1, 2)):
             mean = beta * self._variances[:, None, None] * (drift @ side[:, :fields])
             side[:, fields:] = stepping.momentum * side[:, fields:] + mean
-        grams[:, fields:, fields:] += np.multiply.outer(
-            self._counts * self._variances, beta * noise
-        )
+        grams[:, fields:, fields:] += beta * noises
         for side in (grams, grams.swapaxes(1, 2)):
             side[:, :units] = (1 - kappa * beta) * side[:, :units] - eta * side[:, fields:]
         return self._state(grams, v - eta_v * beta * outer)
-
-    def iterate(self, times: Array) -> Path:
-        """Do for batches what `integrate` does. At each time, only whole batches have been learnt."""
-        state, beta, done = self.start, self._stepping.batch_ratio, 0
-        states: list[Array] = []
-        for time in times.tolist():
-            while done < math.floor(time / beta + 1e-9):
-                state, done = self._step(state, done * beta), done + 1
-                if not abs(state).max() < BOUND:
-                    return Path(np.array(states), "diverged")
-            states.append(state)
-        return Path(np.array(states), "ok")

@@ -58,10 +58,14 @@ def instance_memory(inputs: Inputs, p: int | None, fields: int) -> float:
     return 8.0 * (4 * size * latent + 6 * min(size, latent) ** 2 + 6 * fields * size)
 
 
-def _frame(rng: np.random.Generator, rows: int, dimension: int) -> Array:
-    """Draw orthonormal rows, of which the first don't depend on how many follow."""
-    frame, triangle = np.linalg.qr(rng.standard_normal((rows, dimension)).T)
+def _orthonormal(directions: Array) -> Array:
+    """Return orthonormal rows, of which the first don't depend on how many follow."""
+    frame, triangle = np.linalg.qr(directions.T)
     return (frame * np.sign(triangle.diagonal())).T
+
+
+def _frame(rng: np.random.Generator, rows: int, dimension: int) -> Array:
+    return _orthonormal(rng.standard_normal((rows, dimension)))
 
 
 def _modes(variances: Array, weights: Array, teachers: int) -> Modes:
@@ -74,12 +78,14 @@ def modes_of_data(data: DataSet, weights: Array, teachers: int) -> Modes:
     return _modes(*diagonalised(data, weights), teachers)
 
 
-def _correlated(
-    inputs: Correlated, factor: Array, teachers: int, rng: np.random.Generator
-) -> Instance:
-    """Work along the eigenvectors, as SGD and a random teacher are blind to rotations."""
+def along_axes(inputs: Correlated, factor: Array, teachers: int, directions: Array) -> Instance:
+    """Point a start along some Gaussian directions, one for each column of `factor`.
+
+    Their coordinates are along the eigenvectors, as SGD and a random teacher are blind to rotations.
+    """
     variances = principal_variances(inputs).clip(min=0)
-    frame, deviations = _frame(rng, factor.shape[1], variances.size), np.sqrt(variances)
+    deviations = np.sqrt(variances)
+    frame = _orthonormal(directions)
     frame[:teachers] *= inputs.teacher_scales()
     weights = factor @ frame
 
@@ -129,4 +135,6 @@ def draw_instance(
     """Point a start, given as the `factor` of a `Student`, in random directions."""
     if isinstance(inputs, Projected):
         return _projected(inputs, factor, teachers, p, rng)
-    return _correlated(inputs, factor, teachers, rng)
+    return along_axes(
+        inputs, factor, teachers, rng.standard_normal((factor.shape[1], inputs.size()))
+    )

@@ -25,6 +25,12 @@ class Setting:
     teacher: Teacher
     stepping: Stepping = PLAIN
 
+    @property
+    def is_linear(self) -> bool:
+        """Whether a step is linear in the weights, so that their mean overlaps obey closed equations."""
+        identities = self.activation.is_identity() and self.teacher.activation.is_identity()
+        return identities and not (self.rule.second_layer_rate or self.stepping.spherical)
+
     def factor(self) -> Array:
         """Return the student's and the teacher's rows, in a frame that starts with the teacher's span."""
         factor, teachers = self.teacher.into_frame(self.start).factor(), self.teacher.units

@@ -61,7 +61,7 @@ class StructuredSimulation(Simulation):
         if own.stepping.spherical:
             self.weights[:units] /= np.linalg.norm(weights[:units], axis=1, keepdims=True)
         self._widest = max(dimensions(inputs, p))
-        self._p, self._inputs_rng = p, generator("sgd structured inputs", seed)
+        self.p, self._inputs_rng = p, generator("sgd structured inputs", seed)
 
     def _samples(self, rng: np.random.Generator, count: int) -> Iterator[tuple[Array, Array]]:
         """Yield blocks of inputs, with their noiseless labels."""
