@@ -6,7 +6,8 @@ import pytest
 from sweep import toy
 
 from spinodal import StudyError
-from spinodal.sweep import on_demand, system
+from spinodal.core import system
+from spinodal.sweep import on_demand
 from spinodal.sweep.cluster.settings import Local
 from spinodal.sweep.cluster.starter import OwnedCluster
 
@@ -27,7 +28,7 @@ os.fsync = sync_if_writable
 
 import spinodal
 from spinodal.cli import main
-from spinodal.sweep import system
+from spinodal.core import system
 
 system.STARTS_CLUSTERS = system.RENAMES_OPEN_FILES = False
 for name in dir(spinodal):

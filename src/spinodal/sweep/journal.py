@@ -17,8 +17,8 @@ from collections.abc import Iterable, Iterator, Sequence, Set
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from spinodal.core.system import open_for_reading, read_at
 from spinodal.sweep.records import Record
-from spinodal.sweep.system import open_for_reading, read_at
 
 _HEADER = struct.Struct("<QI")  # length, CRC-32
 _NAME = re.compile(r"([0-9a-f]{16})-(\d+)-[0-9a-f]{8}\.records")

@@ -7,7 +7,7 @@ from multiprocessing.connection import Connection
 from typing import Any, Generic, Protocol, TypeVar
 
 from spinodal.core.errors import StudyError
-from spinodal.sweep.system import unmapped_bytes
+from spinodal.core.system import unmapped_bytes
 
 WORKER_BYTES = 400 * 10**6  # a worker with its kernels compiled, and one small task
 WORKER_MAPPED_BYTES = 800 * 10**6  # its addresses, which `ulimit -v` counts, used or not

@@ -12,9 +12,9 @@ from contextlib import AbstractContextManager, closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from spinodal.core import system
 from spinodal.core.jit import clock_without_compilation
 from spinodal.studies.study import Study
-from spinodal.sweep import system
 from spinodal.sweep.batch import Job, run_batch
 from spinodal.sweep.cluster.capacity import usable_cores
 from spinodal.sweep.dispatch import Finished, JobQueue, on_cluster

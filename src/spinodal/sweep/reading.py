@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
+from spinodal.core import system
 from spinodal.studies.layout import chunk_shape, regions
-from spinodal.sweep import system
 from spinodal.sweep.encoding import HELD_BYTES
 from spinodal.sweep.integrity import files, sealed_attributes
 

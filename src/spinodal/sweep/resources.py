@@ -10,9 +10,9 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from spinodal.core.allowance import Allowance, allowed
+from spinodal.core.system import unmapped_bytes
 from spinodal.sweep import memory
 from spinodal.sweep.cluster.capacity import free_memory, usable_cores
-from spinodal.sweep.system import unmapped_bytes
 
 _ASK_SECONDS = 0.25
 

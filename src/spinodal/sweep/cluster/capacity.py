@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import psutil
 
 from spinodal.core import cgroups
+from spinodal.core.system import unmapped_bytes
 from spinodal.sweep.cluster.settings import Batch, Local
 from spinodal.sweep.memory import WORKER_BYTES, WORKER_MAPPED_BYTES
-from spinodal.sweep.system import unmapped_bytes
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any
 
+from spinodal.core.system import allow_open_files
 from spinodal.sweep.cluster.capacity import Capacity, capacity, task_room
 from spinodal.sweep.cluster.keys import ADDRESS_FILE, JOBS_FILE, KEY_FILE, make_key, write_private
 from spinodal.sweep.cluster.link import ClusterStatus
@@ -17,7 +18,6 @@ from spinodal.sweep.cluster.node_workers import NodeWorkers
 from spinodal.sweep.cluster.servers import Census, launch, schedule
 from spinodal.sweep.cluster.settings import Batch, External, Local, load_cluster
 from spinodal.sweep.cluster.site import scheduler_place
-from spinodal.sweep.system import allow_open_files
 
 _TICK_SECONDS = 0.25
 _STDIN = 0

@@ -13,9 +13,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from spinodal.core import system
 from spinodal.core.errors import StudyError
 from spinodal.core.garbage import seldom_collected
-from spinodal.sweep import system
 from spinodal.sweep.cluster.capacity import Capacity
 from spinodal.sweep.cluster.keys import ADDRESS_FILE, JOBS_FILE, KEY_FILE
 from spinodal.sweep.cluster.link import ONE_THREAD, ClusterError, connect
