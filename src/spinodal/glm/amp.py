@@ -99,6 +99,8 @@ def solve(
     matched = (prior, channel) == (instance.prior, instance.channel)
     matched = matched and not (learn_prior or learn_channel)
     amp = Amp(data, weights, output, side=side, tolerance=tolerance, matched=matched)
+    if not instance.channel.exact_fraction(instance.prior.second_moment()):
+        amp.yardstick.expect_noise()
     return scored(amp, instance, max_iter, damping)
 
 

@@ -35,6 +35,9 @@ def norm_agrees(prior: Prior, estimate: Array, variance: float) -> bool:
     rho = prior.second_moment()
     squares = np.abs(estimate) ** 2
     # The first bounds the scatter of w^2 in a mixture of Gaussians, and the second sees heavy tails.
-    scatter = max(math.sqrt(3 * prior.scales()[1] * rho), float(squares.std()))
+    moment = float(squares.mean()) + variance
+    scatter = max(
+        math.sqrt(3 * prior.scales()[1] * rho), rho * float(squares.std()) / (moment or rho)
+    )
     allowed = _NORM * rho + _DEVIATIONS * scatter / math.sqrt(estimate.size)
-    return abs(float(squares.mean()) + variance - rho) <= allowed
+    return abs(moment - rho) <= allowed

@@ -22,10 +22,11 @@ from spinodal.glm.factors import LabelFactor, WeightFactor
 from spinodal.glm.mirror import is_ambiguous, is_sign_symmetric, label_log_odds, prior_log_odds
 from spinodal.glm.output_step import output_step
 from spinodal.glm.precision import is_single
-from spinodal.glm.resolution import DOUBLE_ROUNDING, SINGLE_ROUNDING, Yardstick, mean_square
+from spinodal.glm.resolution import DOUBLE_ROUNDING, SINGLE_ROUNDING, Belief, Yardstick, mean_square
 from spinodal.glm.state_evolution import zero_overlap_is_fixed
 from spinodal.inference.iteration import Run, Step
 from spinodal.models.channels.channel import Channel
+from spinodal.models.channels.classifier import Classifier
 from spinodal.models.matrices import Matrix
 from spinodal.models.priors.prior import Prior
 
@@ -118,7 +119,7 @@ class Amp(Mirrorable[State]):
         self.symmetric = is_sign_symmetric(prior, channel)
         self.ambiguous = is_ambiguous(prior, channel, mean**2 + self._spread)
         self.matched = matched
-        self._yardstick = Yardstick(self.weights, self.output, data.labels, p)
+        self.yardstick = Yardstick(self.weights, self.output, data.labels, p)
         self._rounding = SINGLE_ROUNDING if is_single(data.matrix) else DOUBLE_ROUNDING
         faint = FAINT * self._spread / p
         needed = side is None and (
@@ -147,15 +148,15 @@ class Amp(Mirrorable[State]):
     ) -> State:
         _, estimate, variances = weights.posterior(precision, field)
         variance = float(variances.mean())
-        unit = self._yardstick.unit(estimate, variance)
+        unit = self.yardstick.unit(estimate, variance)
         return State(
             precision, field, weights, output, estimate, variance, memory, excess, cavity, unit
         )
 
     def _floor(self, state: State, *, final: bool = False) -> float:
         """Return the variance that is added to V, so that exact labels can be taken."""
-        least = self._yardstick.floor(_FINEST * state.unit, state.variance)
-        return least if final else self._yardstick.one_weight or least
+        least = self.yardstick.floor(_FINEST * state.unit, state.variance)
+        return least if final else self.yardstick.one_weight or least
 
     def _overshoot(self, state: State, omega: Array) -> float:
         """Measure how strongly an error in A comes back through V with the opposite sign.
@@ -212,26 +213,27 @@ class Amp(Mirrorable[State]):
         """Say whether A is nowhere near sum(g^2) / p, which it equals while AMP's variance is right."""
         if state.precision < -1e3 / state.unit:
             return True
-        # With more labels than weights, a student who wrongly takes them for exact has least squares.
+        # With more labels than weights, a student who underrates the noise of real labels has a fit
+        # such as least squares, and its residuals are no sign of a collapse.
         overdetermined = state.memory.size > state.field.size and not self.matched
-        unfolded = self._yardstick.exact_fraction == 1 and not (self.ambiguous or self.symmetric)
-        if overdetermined and unfolded:
+        folded = self.ambiguous or self.symmetric
+        if overdetermined and not folded and not isinstance(state.output.channel, Classifier):
             return False
-        believed = (abs(state.precision) + 1 / self._spread) * self._yardstick.reach / self._spread
+        believed = (abs(state.precision) + 1 / self._spread) * self.yardstick.reach / self._spread
         return self._noise(state) > 1e5 * believed
 
-    def _resolved(self, state: State, change: float) -> bool:
-        """Say whether a step is small beside the error: the believed one, or what the noise makes."""
-        error = state.variance * max(1.0, state.variance * self._noise(state))
-        beyond_rounding = change - self._rounding * mean_square(state.estimate)
-        return self._yardstick.resolves(beyond_rounding, error, self.tolerance)
+    def _resolved(self, old: State, new: State, change: float) -> bool:
+        misfit = self._noise(new) / new.precision if new.precision > 0 else 1.0
+        belief = Belief(new.variance, old.variance, new.precision, misfit)
+        beyond_rounding = change - self._rounding * mean_square(new.estimate)
+        return self.yardstick.resolves(beyond_rounding, belief, self.tolerance)
 
     def step(self, state: State, keep: float) -> Step[State] | None:
         with np.errstate(all="ignore"):
             new = self._advance(state, keep)
             change = mean_square(new.estimate - state.estimate)
         # Besides running away, AMP can collapse: certain of an estimate that the labels contradict.
-        limit = _BLOWN_UP * self._yardstick.reach
+        limit = _BLOWN_UP * self.yardstick.reach
         if not (change < limit and 0 <= new.variance < limit):
             return None
         small = change < self.tolerance * new.unit
@@ -242,7 +244,7 @@ class Amp(Mirrorable[State]):
         size = mean_square(new.estimate) if self._faint or self.ambiguous else new.unit
         settled = change <= 1e3 * self.tolerance * size or size < 1e-4 * self._faint
         settled = settled and new.weights.settled and new.output.settled
-        settled = settled and small and self._resolved(new, change / (1 - keep) ** 2)
+        settled = settled and small and self._resolved(state, new, change / (1 - keep) ** 2)
         return Step(new, change, (change + drift) / new.unit, settled)
 
     def mirror(self, state: State) -> State:
@@ -276,7 +278,7 @@ class Amp(Mirrorable[State]):
             return True
         omega, variance = state.cavity
         variance += self._floor(state) + self._rounding * mean_square(state.estimate)
-        variance += self._yardstick.may_vanish * UNSETTLED * self.tolerance * state.unit
+        variance += self.yardstick.may_vanish * UNSETTLED * self.tolerance * state.unit
         fits = residuals_agree(state.output, self.data.labels, omega, variance)
         return fits and self._norm_agrees(state)
 

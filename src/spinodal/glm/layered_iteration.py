@@ -25,6 +25,9 @@ from spinodal.models.matrices import Matrix
 from spinodal.models.priors.generative import Generative
 
 _FINEST = 1e-11  # of the inner prior's variance: about what float32 products resolve
+_CATCHING_UP = (
+    1e-2  # the fraction by which a step lowers the latent variance, while it still matters
+)
 _UNFELT = 1e-3  # that floor, relative to the error 1 / A of a weight's cavity field
 
 
@@ -128,6 +131,12 @@ class LayeredAmp(Amp):
         """Judge more strictly than for any student, as this one has the teacher's model."""
         believed = abs(state.precision) + 1 / self._spread
         return self._noise(state) > 100 * believed or super()._contradicted(state)
+
+    def _resolved(self, old: State, new: State, change: float) -> bool:
+        """The weights can stand still for some steps, while the latent variables catch up with them."""
+        before = _factor(old).latent.variance
+        caught_up = _factor(new).latent.variance >= (1 - _CATCHING_UP) * before
+        return (caught_up or self.yardstick.stops_at_zero) and super()._resolved(old, new, change)
 
     def mirror(self, state: State) -> State:
         return super().mirror(replace(state, weights=_factor(state).mirrored()))

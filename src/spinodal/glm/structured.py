@@ -23,7 +23,7 @@ from spinodal.glm.learning import Learning
 from spinodal.glm.messages import Message
 from spinodal.glm.mirror import is_nearly_even, is_sign_symmetric
 from spinodal.glm.operators import draw_operator
-from spinodal.glm.resolution import DOUBLE_ROUNDING, mean_square
+from spinodal.glm.resolution import DOUBLE_ROUNDING, Belief, mean_square
 from spinodal.glm.spectral_theory import relative_power, squared_cosine
 from spinodal.glm.state_evolution import snr_for_error, zero_overlap_is_fixed
 from spinodal.glm.vamp import Operator, State, Vamp
@@ -162,7 +162,8 @@ class _Vamp(Vamp):
         new = step.state
         unit = self._unit(new)
         variance = float(new.variances.mean())
-        drift = (variance - float(state.variances.mean())) ** 2 / unit
+        before = float(state.variances.mean())
+        drift = (variance - before) ** 2 / unit
         # The estimate can stand still for a step while the fields move, as it does at zero overlap.
         drift += (new.cavity[1] - state.cavity[1]) ** 2 / unit
         # A faint estimate makes small steps even while it grows, so judge those by its own size.
@@ -171,8 +172,8 @@ class _Vamp(Vamp):
         settled = (settled or size < 1e-8 * self.faint) and step.settled
         slowed = (1 - self.least_damping) ** 2
         beyond_rounding = step.change / slowed / (1 - keep) ** 2 - DOUBLE_ROUNDING * size
-        error = variance * max(new.misfit, 1.0)
-        settled = settled and self._yardstick.resolves(beyond_rounding, error, self.tolerance)
+        belief = Belief(variance, before, new.precision, new.misfit)
+        settled = settled and self.yardstick.resolves(beyond_rounding, belief, self.tolerance)
         return Step(new, step.change, (step.change + drift) / unit / slowed, settled)
 
     def consistent(self, state: State) -> bool:
@@ -180,7 +181,7 @@ class _Vamp(Vamp):
             return True
         omega, variance = (self._fitted(state) if self.fits_variance else state).cavity
         variance += self._floor(state)
-        variance += self._yardstick.may_vanish * UNSETTLED * self.tolerance * self._unit(state)
+        variance += self.yardstick.may_vanish * UNSETTLED * self.tolerance * self._unit(state)
         if not residuals_agree(state.output, self.labels, omega, variance):
             return False
         scales = state.weights.scales
@@ -238,6 +239,8 @@ def solve_structured(
         LabelFactor(channel, Learning.of(channel, learn_channel)),
         _FOLDED_DAMPING if folded and not matched and damping is None else 0.0,
     )
+    if not instance.channel.exact_fraction(instance.prior.second_moment()):
+        vamp.yardstick.expect_noise()
     vamp.tolerance = tolerance
     vamp.matched = matched
     vamp.fits_variance = folded and matched

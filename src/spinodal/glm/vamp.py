@@ -142,7 +142,7 @@ class State(Posterior):
     field: Array
     """The A and B that gave the estimate."""
     misfit: float = 1.0
-    """E g^2 over -E dg / domega, which is 1 while the labels are as far off as the student believes."""
+    """As in `glm.resolution.Belief`."""
 
 
 def _damped(new: Array | float, old: Array | float, keep: float) -> Array:
@@ -178,13 +178,13 @@ class Vamp(Mirrorable[State]):
     ) -> None:
         self.operator, self.labels, self.least_damping = operator, labels, least_damping
         self._model, self._spread = (weights, output), weights.moments()[1]
-        self._yardstick = Yardstick(weights, output, labels, operator.shape[1])
+        self.yardstick = Yardstick(weights, output, labels, operator.shape[1])
         self._singular = operator.eigenvalues.min() <= _SINGULAR * operator.eigenvalues.max()
 
     @cached_property
     def ambiguous(self) -> bool:  # type: ignore[override]  # it is only read
         weights, output = self._model
-        return is_ambiguous(weights.prior, output.channel, self._yardstick.mean**2 + self._spread)
+        return is_ambiguous(weights.prior, output.channel, self.yardstick.mean**2 + self._spread)
 
     def start(self, guess: Message | None = None) -> State:
         """Return the first state, from a Gaussian guess at the weights or else from the prior."""
@@ -194,16 +194,14 @@ class Vamp(Mirrorable[State]):
         return State(*self._model, b, variances, (omega, tau), tau, b, omega, np.inf, 0.0, 0 * b)
 
     def _unit(self, state: State) -> float:
-        return self._yardstick.unit(state.estimate, float(state.variances.mean()))
+        return self.yardstick.unit(state.estimate, float(state.variances.mean()))
 
-    def _floor(self, state: State, *, final: bool = False) -> float:
+    def _floor(self, state: State) -> float:
         """Return the variance that is added to the fields', so that exact labels can be taken.
 
         It acts as noise, which an ill-conditioned matrix magnifies. So it stays far below the noise s
         that the labels have, and if they have none it falls with every step.
         """
-        if self._yardstick.discrete and not final:
-            return self._yardstick.one_weight
         most = FINEST * self._unit(state)
         if self._singular:  # the ridge must stay above the eigenvalues that rounding made
             return most
@@ -222,7 +220,9 @@ class Vamp(Mirrorable[State]):
 
     def log_odds(self, state: State, *, final: bool) -> float:
         omega, variance = state.cavity
-        variance += self._floor(state, final=final)
+        if final and self.yardstick.discrete:  # take away what the floor of the weights has added
+            variance *= min(float(state.variances.mean()) / state.tau, 1.0)
+        variance += self._floor(state)
         with np.errstate(all="ignore"):
             odds = label_log_odds(state.output.channel, self.labels, omega, variance)
             return odds + prior_log_odds(state.weights, state.precision, state.field)
@@ -254,7 +254,8 @@ class Vamp(Mirrorable[State]):
         mean, spread = weights.moments()
         moment = weights.mean_square(p) - max(mean**2 - _FAR_MEAN * spread, 0.0)
         message = weight_message(estimate, float(variances.mean()), precision, field, moment)
-        tau = float(_damped(1 / message.precision, state.tau, keep))
+        tau = max(1 / message.precision, self.yardstick.one_weight)
+        tau = float(_damped(tau, state.tau, keep))
         b = _damped(message.mean, state.b, keep)
 
         (fixed, free), projected = self._shares(s / tau, n), self.operator.forward(b)
@@ -267,4 +268,4 @@ class Vamp(Mirrorable[State]):
     def step(self, state: State, keep: float) -> Step[State] | None:
         with np.errstate(all="ignore"):
             new = self._advance(state, 1 - (1 - keep) * (1 - self.least_damping))
-            return judged(state, new, self.least_damping, self._yardstick.reach)
+            return judged(state, new, self.least_damping, self.yardstick.reach)

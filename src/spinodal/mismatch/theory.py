@@ -54,6 +54,7 @@ _COLLAPSED = 1e-40  # the same, for a student who has no such limit: it is certa
 _SUM_ROUNDING = 1e-13  # of an average, relative to its terms
 _WEIGHT_ROUNDING = 1e-15  # of an estimate, relative to the teacher's size
 _SHARP = 1e3  # a precision, times the finest scale, at which the denoiser steps from atom to atom
+_EDGE_LABELS = 10.0  # times sqrt(V / norm): the entropy that a held V costs the labels near an edge
 _NEGATIVE = -1e-6  # an entropy per weight that the quadrature's error can't account for
 _AROUND = np.array([-16.0, -6.0, -2.0, 0.0, 2.0, 6.0, 16.0])  # an atom, in units of its noise
 
@@ -120,6 +121,10 @@ class Mismatch:
     @cached_property
     def _takes_labels_for_exact(self) -> bool:
         return self.student_channel.exact_fraction(self.student_prior.second_moment()) > 0
+
+    @cached_property
+    def _is_discrete(self) -> bool:
+        return not self.student_prior.continuous_fraction()
 
     @cached_property
     def _vanished(self) -> float:
@@ -226,7 +231,7 @@ class Mismatch:
         status = "unresolved" if math.isnan(replicon + free_entropy) else "ok"
         state = np.array([rho, rho, 0.0, 0.0, 0.0])
         point = self._point("unstable" if replicon > 1 else status, state, free_entropy, replicon)
-        return point if self.student_prior.continuous_fraction() else replace(point, entropy=0.0)
+        return replace(point, entropy=0.0) if self._is_discrete else point
 
     def _finish(self, status: str, alpha: float, hats: LabelAverages, state: Array) -> FixedPoint:
         squared_variance, weights = self._weights_share(alpha, hats)
@@ -239,11 +244,15 @@ class Mismatch:
         fields = Fields.of_weights(self._rho, *state[:4])
         if status == "ok" and not is_resolved(self.channel, fields, self._response(variance)):
             status = "inaccurate"
-        discrete = not self.student_prior.continuous_fraction()
+        discrete = self._is_discrete
         entropy = self._entropy(alpha, hats, state) if discrete else math.nan
-        if variance <= self._least_variance(mse):  # no weights fit the labels exactly
+        if variance <= self._least_variance(mse):
             state = np.append(state[:4], 0.0)
-            free_entropy = -math.inf
+            if self._takes_labels_for_exact:  # and no weights fit them
+                free_entropy = -math.inf
+            elif -entropy < alpha * _EDGE_LABELS * math.sqrt(variance / fields.norm):
+                free_entropy -= entropy  # the posterior is one point, which the held variance blurs
+                entropy = 0.0
         if math.isnan(replicon + free_entropy) or (discrete and math.isnan(entropy)):
             status = "unresolved"
         # A matched student's posterior holds the teacher: its negative entropy is AMP's hard phase.
@@ -254,11 +263,13 @@ class Mismatch:
         return replace(point, entropy=entropy)
 
     def _least_variance(self, mse: float) -> float:
-        """Return the variance at which a student is held, if it takes noisy labels for exact.
+        """Return the variance at which a student is held, if it can be certain of wrong weights.
 
-        Its own tends to zero, and the other moments to their limits for a vanishing noise.
+        So it is if it takes noisy labels for exact, or has the wrong atoms. Its own variance then tends
+        to zero, and the other moments to their limits for a vanishing noise.
         """
-        return _CERTAIN * mse if self._takes_labels_for_exact else 0.0
+        can_be_certain = self._takes_labels_for_exact or self._is_discrete
+        return _CERTAIN * mse if can_be_certain else 0.0
 
     def solve(self, alpha: float) -> FixedPoint:
         """Iterate from AMP's own start, which knows nothing of the teacher."""
