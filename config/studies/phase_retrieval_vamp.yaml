@@ -12,6 +12,7 @@ alpha: [0.75, 1.25, 1.75, 2.5, 3.25]
 p: 4096
 matrix: implicit
 tolerance: 1e-6
+max_iter: 200
 seeds: 3
 publication:
   alpha: {start: 0.125, stop: 3.5, num: 28}
