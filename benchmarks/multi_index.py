@@ -8,7 +8,7 @@ from scipy.special import erf
 
 from spinodal import links
 from spinodal.multi_index.averages import CELLS, Rule, averages
-from spinodal.multi_index.nodes import InnerRule, Teacher, outer_rule
+from spinodal.multi_index.nodes import InnerRule, Teacher
 from spinodal.multi_index.theory import MultiIndexTheory
 
 LINK, NOISE = links.Committee(units=2), 0.1
@@ -17,8 +17,10 @@ TEACHER = Teacher(LINK, NOISE)
 
 def plain_information(q_hat, level):
     """Return J from whole arrays: the same nodes and cells, and one FFT for the noise."""
-    q_root, v_root, outer_step, inner_step = Rule.of(TEACHER, q_hat, level)
-    (points, outer), inner = outer_rule(TEACHER.facts, outer_step), InnerRule(v_root, inner_step)
+    rule = Rule.of(TEACHER, q_hat, level)
+    q_root, v_root, inner_step = rule.q_root, rule.v_root, rule.inner_step
+    points, outer = rule.outer(TEACHER.facts)
+    inner = InnerRule(v_root, inner_step)
     exact = inner.inverse @ q_root @ points
     nearest = inner_step * np.round(exact / inner_step)
     u = (nearest - exact)[:, :, None] + inner.nodes[:, None]

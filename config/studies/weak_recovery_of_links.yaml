@@ -11,5 +11,6 @@ link:
   - {file: ../models/standard_links.py, rule: parity, units: 2, label: sign$(z_1 z_2)$}
   - {file: ../models/standard_links.py, rule: parity, units: 3, label: sign$(z_1 z_2 z_3)$}
 noise_std: [0, 0.1, 0.25, 0.5, 0.75, 1, 1.5, 2]
+thresholds: onsets
 publication:
   noise_std: {start: 0, stop: 2, num: 41}

@@ -48,7 +48,7 @@ def test_the_output_step_has_the_moments_of_weighted_samples(teacher, labels):
     rng, units, y = np.random.default_rng(1), teacher.link.units, np.array(labels, float)
     variance = 0.4 * np.eye(units) + 0.1
     omega, precision = 0.5 * rng.standard_normal((units, y.size)), np.linalg.inv(variance)
-    f, curvature = output_step(teacher, y, omega, variance)
+    f, curvature, _ = output_step(teacher, y, omega, variance)
     moves = np.linalg.cholesky(variance) @ rng.standard_normal((units, 400_000))
     expected = y.size * precision
     for index, label in enumerate(y):

@@ -122,10 +122,10 @@ def test_a_mean_that_is_neither_seen_nor_forbidden_has_a_status(rule, units):
 
 @pytest.mark.parametrize("offset", [0, 1])
 @pytest.mark.parametrize("alpha", [0, 1.5])
-def test_a_slit_between_the_nodes_is_right_or_has_a_status(offset, alpha):
+def test_a_slit_between_the_nodes_is_seen(offset, alpha):
     theory = MultiIndexTheory(own(lambda z: offset + (abs(z - 0.5) < 0.002), 1))
     found, mass = theory.solve(alpha)[0], 0.004 * math.exp(-0.125) / math.sqrt(2 * math.pi)
-    assert found.status != "ok" or found.eps_g == pytest.approx(mass / 2, rel=0.1)
+    assert found.status == "ok" and found.eps_g == pytest.approx(mass / 2, rel=0.01)
 
 
 def test_state_evolution_leaves_zero_at_the_weak_threshold():
@@ -215,7 +215,7 @@ def test_one_field_gives_the_glm_with_its_hard_phase(run):
 @slow
 @pytest.mark.parametrize(
     ("link", "alphas", "tolerance"),
-    [(links.Argmax(units=2), [0.01, 1.5, 1000], 1e-7), (own(np.sign, 1), [1.5, 20], 1e-3)],
+    [(links.Argmax(units=2), [0.01, 1.5, 1000], 1e-7), (own(np.sign, 1), [1.5, 20, 1e4], 1e-3)],
     ids=["two classes", "one field"],
 )
 def test_the_sign_perceptron_is_a_special_case(run, link, alphas, tolerance):
@@ -246,8 +246,8 @@ def test_a_vote_of_signs_learns_as_the_sign_committee_does(run):
 
 @slow
 def test_a_jump_that_the_grid_steps_over_gives_no_number():
-    for found in MultiIndexTheory(own(np.sign, 1)).solve(1e4):
-        assert found.status == "unresolved" and math.isnan(found.gen_error)
+    for found in MultiIndexTheory(own(lambda z: z + np.sign(z), 1), 0.01).solve(1e4):
+        assert found.status == "unresolved" and math.isnan(found.eps_g)
 
 
 @pytest.mark.parametrize("h", [0.01, 1, 1e4])

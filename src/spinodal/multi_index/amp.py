@@ -4,11 +4,16 @@ With the estimate W over (unit, input), its covariance V, and f from the step be
 
     omega = W F^T - V f        f = grad ln Z(y | omega, V)        A = -sum(df / domega) / p
     B = f F + A W              V = (I + A)^-1                     W = V B
+
+A link that is nearly symmetric has a false end at each image of the teacher. Bethe's free entropy,
+sum(ln Z + f V f / 2) - |W|^2 / 2 + p (ln det V - tr V) / 2, tells them from the true one.
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,11 +23,28 @@ from spinodal.models.matrices import Matrix
 from spinodal.multi_index.instance import Instance
 from spinodal.multi_index.nodes import Teacher
 from spinodal.multi_index.posterior import output_step
-from spinodal.multi_index.symmetric import applied
+from spinodal.multi_index.survey import signed_permutations
+from spinodal.multi_index.symmetric import applied, log_ratio
 
 _FAINT = 0.1  # size of a random start: an estimate of zero would never break a symmetry
 _INFORMED = 100.0  # signal-to-noise ratio of an informed start
 _LARGEST_NORM = 10.0  # the teacher's is 1
+_LEAST_UNIT = 1e-3  # a smaller variance scales the tolerance down with it
+_MOST_IMAGES = 4  # that are tried from one end
+_RESTARTS = 3  # from other random estimates, after an end that fails its check
+_CLEARLY_WORSE = 3.0  # standard errors by which an image must lose, if it isn't to be run
+_SCATTER = 8.0  # allowed between an end and its beliefs, in units of 1 / sqrt(p)
+_ROUNDING = 1e-12  # of g, relative to its spread
+
+
+class Seen(NamedTuple):
+    """What the output step found, on the way to a state."""
+
+    omega: Array
+    """The fields of each sample, as estimated from the other samples."""
+    variance: Array
+    log_z: Array
+    evidence: float
 
 
 @dataclass(frozen=True)
@@ -33,6 +55,7 @@ class State:
     """B."""
     memory: Array
     """The f of the Onsager term."""
+    seen: Seen | None = None
 
     @cached_property
     def variance(self) -> Array:
@@ -47,6 +70,26 @@ class State:
         """Return the eigenvalues of the estimate's overlap with itself."""
         return np.linalg.eigvalsh(self.estimate @ self.estimate.T / self.field.shape[1])
 
+    def image(self, turn: Array) -> "State":
+        """Apply an orthogonal map to the units."""
+        return State(turn @ self.precision @ turn.T, turn @ self.field, turn @ self.memory)
+
+
+def _start(noise: Array, samples: int, field: Array | None = None) -> State:
+    """Return a faint random estimate, or an informed one if there is a `field` of the teacher's."""
+    memory = np.zeros((len(noise), samples))
+    if field is None:
+        return State(np.zeros((len(noise), len(noise))), _FAINT * noise, memory)
+    informed = _INFORMED * field + math.sqrt(_INFORMED) * noise
+    return State(_INFORMED * np.eye(len(noise)), informed, memory)
+
+
+def _bethe(state: State, log_z: Array) -> float:
+    variances = np.linalg.eigvalsh(state.variance)
+    reaction = np.vdot(state.memory, state.variance @ state.memory)
+    entropy = state.field.shape[1] * (np.log(variances) - variances).sum()
+    return float(log_z.sum() + (reaction - (state.estimate**2).sum() + entropy) / 2)
+
 
 @dataclass(frozen=True)
 class MultiIndexAmp(Iteration[State]):
@@ -55,24 +98,81 @@ class MultiIndexAmp(Iteration[State]):
     matrix: Matrix
     labels: Array
     tolerance: float
+    noise: Array
+    """Standard normals, one a weight, from which other starts are made."""
 
     def step(self, state: State, keep: float) -> Step[State] | None:
-        estimate, p = state.estimate, self.matrix.shape[1]
+        estimate = state.estimate
+        p = self.matrix.shape[1]
         omega = np.array([*map(self.matrix.forward, estimate)]) - state.variance @ state.memory
-        f, curvature = output_step(self.teacher, self.labels, omega, state.variance)
+        f, curvature, log_z = output_step(self.teacher, self.labels, omega, state.variance)
         field = np.array([*map(self.matrix.backward, f)]) + curvature / p @ estimate
         if not np.isfinite(field).all():
             return None
-        # f is damped with the rest, or it is no longer the Onsager term of the estimate.
-        pairs = (curvature / p, state.precision), (field, state.field), (f, state.memory)
-        new = State(*(value + keep * (old - value) for value, old in pairs))
+        new = State(
+            precision=(1 - keep) * curvature / p + keep * state.precision,
+            field=(1 - keep) * field + keep * state.field,
+            # f is damped with the rest, or it is no longer the Onsager term of the estimate.
+            memory=(1 - keep) * f + keep * state.memory,
+            seen=Seen(omega, state.variance, log_z, _bethe(state, log_z)),
+        )
         if (norms := new.norms())[-1] > _LARGEST_NORM:
             return None
+        # A direction that is known closely must settle within its own small variance.
+        zoom = applied(lambda v: (_LEAST_UNIT / v).clip(min=1) ** 0.5, new.variance)
         change = float(np.mean((new.estimate - estimate) ** 2))
-        drift = float(np.mean((new.variance - state.variance) ** 2))
+        residual = np.mean((zoom @ (new.estimate - estimate)) ** 2)
+        residual += np.mean((zoom @ (new.variance - state.variance) @ zoom) ** 2)
         # A new direction grows out of an overlap so faint that its steps pass for convergence.
         settled = bool((norms <= 1.01 * state.norms() + 1e-12).all())
-        return Step(new, change, change + drift, settled)
+        return Step(new, change, float(residual), settled)
+
+    def evidence(self, state: State) -> float:
+        return state.seen.evidence if state.seen else -math.inf
+
+    def consistent(self, state: State) -> bool:
+        """Check two identities of a true posterior: W W^T / p + V = I, and sum(f f^T) / p = A."""
+        units, p = state.field.shape
+        identity = np.eye(units)
+        allowed = _SCATTER * math.sqrt(units / p)
+        norms = state.estimate @ state.estimate.T / p + state.variance
+        scores = identity + state.memory @ state.memory.T / p
+        misfit = log_ratio(scores, np.linalg.inv(state.variance))
+        return bool(max(np.linalg.norm(each, 2) for each in (norms - identity, misfit)) < allowed)
+
+    def _images(self, seen: Seen) -> list[Array]:
+        """List the reflections and permutations that change g, by how well they then fit the labels.
+
+        They are those of the fields, and those of the principal directions of V.
+        """
+        link = self.teacher.link
+        axes = np.linalg.eigh(seen.variance)[1]
+        maps = signed_permutations(link.units)
+        maps += [
+            axes @ each @ axes.T for each in maps if np.count_nonzero(each.diagonal()) == len(each)
+        ]
+        misfits = np.array([np.sum((self.labels - link.values(m @ seen.omega)) ** 2) for m in maps])
+        # Maps that differ by a symmetry fit alike, and the identity is the first of them all.
+        is_new = [not np.isclose(misfits[:i], m, _ROUNDING, 0).any() for i, m in enumerate(misfits)]
+        return [maps[i] for i in misfits.argsort() if i and is_new[i]][:_MOST_IMAGES]
+
+    def _has_a_chance(self, seen: Seen, turn: Array) -> bool:
+        """Tell whether an image predicts each label, from the other samples, about as well or better."""
+        variance = turn @ seen.variance @ turn.T
+        gains = (
+            output_step(self.teacher, self.labels, turn @ seen.omega, variance).log_z - seen.log_z
+        )
+        return bool(gains.sum() > -_CLEARLY_WORSE * gains.std() * math.sqrt(gains.size))
+
+    def rivals(self, state: State) -> Iterator[State]:
+        if state.seen is None or self.teacher.link.is_argmax():  # whose likelihood is log-concave
+            return
+        is_sound = self.consistent(state)
+        for turn in self._images(state.seen):
+            if not is_sound or self._has_a_chance(state.seen, turn):
+                yield state.image(turn)
+        for shift in range(1, 1 + _RESTARTS * (not is_sound)):
+            yield _start(np.roll(self.noise, shift), self.labels.size)
 
 
 def run_amp(
@@ -84,8 +184,8 @@ def run_amp(
     damping: float | None = None,
 ) -> Run[State]:
     """Iterate from a faint random estimate, or from a close observation of the teacher."""
-    snr, units = _INFORMED * informed, len(instance.weights)
-    field = snr * instance.weights + (math.sqrt(snr) or _FAINT) * instance.noise
-    start = State(snr * np.eye(units), field, np.zeros((units, instance.labels.size)))
-    algorithm = MultiIndexAmp(instance.teacher, instance.matrix, instance.labels, tolerance)
+    start = _start(instance.noise, instance.labels.size, instance.weights if informed else None)
+    algorithm = MultiIndexAmp(
+        instance.teacher, instance.matrix, instance.labels, tolerance, instance.noise
+    )
     return drive(algorithm, start, max_iter=max_iter, tolerance=tolerance, damping=damping)

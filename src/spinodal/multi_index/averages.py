@@ -10,6 +10,7 @@ They add the same variance wherever a node falls, and a narrower Gaussian suppli
 """
 
 import math
+from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -19,6 +20,7 @@ from numba.extending import intrinsic
 
 from spinodal.core.jit import Array, jit
 from spinodal.inference.curve import UnresolvedCurveError
+from spinodal.multi_index.boxes import Boxes
 from spinodal.multi_index.nodes import (
     Indices,
     InnerRule,
@@ -26,7 +28,12 @@ from spinodal.multi_index.nodes import (
     count_in_ball,
     fill_weights,
     outer_rule,
+    skew_rule,
+    turn,
 )
+from spinodal.multi_index.orthants import BoxRule, box_averages
+from spinodal.multi_index.survey import Survey
+from spinodal.multi_index.symmetric import log_ratio
 
 CELLS = 3  # in one standard deviation of the noise; the integral over y takes every second one
 _TAPS = 16  # cells to each side of the Gaussian, which is as far as the nodes reach
@@ -34,6 +41,14 @@ _BELL = np.exp(-0.5 * np.arange(-_TAPS, _TAPS + 1) ** 2 / (CELLS**2 - 0.25))
 _BELL *= 2 / _BELL.sum()
 _NEGLIGIBLE = 1e-11  # the mass of an interval in y
 _MOST_CELLS = 2.0**21, 2.0**17, 2.0**17  # for 1, 2 and 3 units
+_RIPPLE_PROBES = 30.0, 1000.0  # values of q_hat at which V no longer blurs the link
+_RIPPLE_ERROR = 0.01  # relative to J, that the coarsest outer grid may leave
+_RIPPLE_RATIO = 0.8  # between the outer steps that are tried
+_RIPPLE_BUDGET = 3e6  # values of g in a step on the coarsest grid
+_WORTH_TURNING = (
+    0.6  # share of the nodes; where q is nearly isotropic, its eigenvectors are erratic
+)
+_ORTHANT_COST = 150  # in values of g
 
 
 class Averages(NamedTuple):
@@ -165,6 +180,8 @@ class Rule(NamedTuple):
     q_root: Array
     v_root: Array
     outer_step: float
+    outer_basis: Array | None
+    """Spans the outer lattice. Without it that is cubic, and the link's symmetries shrink it."""
     inner_step: float
 
     @classmethod
@@ -172,35 +189,102 @@ class Rule(NamedTuple):
         values, vectors = np.linalg.eigh(q_hat)
         variances = 1 / (1 + values)
         q_root = vectors * np.sqrt(np.maximum(values, 0) * variances) @ vectors.T
-        v_root = vectors * np.sqrt(variances) @ vectors.T
-        outer_step = teacher.outer_step(variances[-1], level)
-        return cls(q_root, v_root, outer_step, teacher.inner_step(v_root, level))
+        v_root = teacher.lattice_axes(vectors * np.sqrt(variances) @ vectors.T, level)
+        # A direction that is poorly known blurs the link, and can do with a longer step.
+        steps = [teacher.outer_step(each, level) for each in variances.tolist()]
+        share = math.prod(steps[-1] / each for each in steps)
+        basis = None
+        if teacher.is_rough:  # a turned lattice meets a flat jump at all distances, however coarse
+            axes = vectors * steps if share < _WORTH_TURNING else steps[-1] * np.eye(len(steps))
+            basis = axes @ turn(len(steps), level)
+        elif share * len(teacher.facts.symmetries) < _WORTH_TURNING * (
+            1 + teacher.facts.is_even_or_odd
+        ):
+            basis = vectors * steps
+        return cls(q_root, v_root, steps[-1], basis, teacher.inner_step(v_root, level))
+
+    def outer(self, facts: Survey) -> tuple[Array, Array]:
+        if self.outer_basis is None:
+            return outer_rule(facts, self.outer_step)
+        return skew_rule(facts, self.outer_basis)
+
+    def outer_count(self, facts: Survey) -> float:
+        units = len(self.q_root)
+        if self.outer_basis is None:
+            return count_in_ball(units, self.outer_step) / len(facts.symmetries)
+        cell = abs(float(np.linalg.det(self.outer_basis)))
+        return count_in_ball(units, 1.0) / cell / (1 + facts.is_even_or_odd)
+
+    def on_boxes(self, boxes: Boxes, level: int) -> BoxRule:
+        return BoxRule(boxes, self.q_root, self.v_root, level)
 
 
 def cost(teacher: Teacher, q_hat: Array, level: int) -> float:
-    """Count the values of g in one step."""
-    *_, outer, inner = Rule.of(teacher, q_hat, level)
-    pairs = count_in_ball(len(q_hat), inner) * count_in_ball(len(q_hat), outer)
-    return pairs / len(teacher.facts.symmetries)
+    """Count the values of g in one step, or those that would take as long."""
+    rule = Rule.of(teacher, q_hat, level)
+    if teacher.boxes:
+        corners = math.prod(max(cuts.size, 1) for cuts in teacher.boxes.cuts)
+        return _ORTHANT_COST * corners * rule.on_boxes(teacher.boxes, level).size()
+    return count_in_ball(len(q_hat), rule.inner_step) * rule.outer_count(teacher.facts)
 
 
 def averages(teacher: Teacher, q_hat: Array, level: int) -> Averages:
     """Average at an overlap that has the link's symmetries."""
-    q_root, v_root, outer_step, inner_step = Rule.of(teacher, q_hat, level)
-    points, weights = outer_rule(teacher.facts, outer_step)
-    inner, information, sums = InnerRule(v_root, inner_step), np.zeros((3, 4)), np.zeros(3)
+    rule = Rule.of(teacher, q_hat, level)
+    if teacher.boxes:
+        exact, psi, eps_g, wrong = box_averages(
+            rule.on_boxes(teacher.boxes, level), teacher.noise_std
+        )
+        symmetric = teacher.facts.symmetrised(exact)
+        return Averages(symmetric, psi, eps_g, wrong if teacher.classifies else math.nan)
+    points, weights = rule.outer(teacher.facts)
+    inner = InnerRule(rule.v_root, rule.inner_step)
+    information = np.zeros((3, 4))
+    sums = np.zeros(3)
     density = CELLS / (teacher.noise_std or 1.0)  # cells in a unit of the label
-    for some, shifts, values in inner.blocks(teacher.link, q_root @ points):
+    for some, shifts, values in inner.blocks(teacher.link, rule.q_root @ points):
         labels = values if teacher.noise_std else teacher.codes(values)
-        rule = shifts, weights[some], inner.axis, inner.indices, inner.rows
-        if not _accumulate(values, labels, density, *rule, information, sums):
+        nodes = shifts, weights[some], inner.axis, inner.indices, inner.rows
+        if not _accumulate(values, labels, density, *nodes, information, sums):
             raise UnresolvedCurveError("the labels spread too widely beside their noise")
     information = information[: len(q_hat), 1 : 1 + len(q_hat)]
     # The sum was over the masses of intervals in y. A class has no noise, whose entropy is taken back.
     width = 2 / CELLS * (teacher.noise_std or (2 * math.pi * math.e) ** -0.5)
     return Averages(
-        teacher.facts.symmetrised(inner.inverse @ information @ inner.inverse),
+        teacher.facts.symmetrised(inner.inverse.T @ information @ inner.inverse),
         float(sums[0]) - math.log(width),
         float(sums[1]) / 2,
         float(sums[2]) if teacher.classifies else math.nan,
     )
+
+
+def calibrated(teacher: Teacher) -> Teacher:
+    """Shorten the outer step of a smooth link until it follows the link's ripples and kinks.
+
+    A grid that steps over ripples has fixed points of its own, and two levels of it can agree.
+    """
+    if teacher.facts.jumps or teacher.boxes:
+        return teacher
+    probes = [size * np.eye(teacher.link.units) for size in _RIPPLE_PROBES]
+
+    def informations(each: Teacher) -> list[Array]:
+        found = [averages(each, q_hat, 0).information for q_hat in probes]
+        return [j + _RIPPLE_ERROR * np.trace(j) * np.eye(len(j)) for j in found]
+
+    tried = [teacher]
+    found = [informations(teacher)]
+    step = teacher.outer_step(1.0, 0)
+    while np.trace(found[0][0]) > 0:
+        step *= _RIPPLE_RATIO
+        finer = replace(teacher, finest_outer=step)
+        if step < finer.outer_step(1 / (1 + _RIPPLE_PROBES[-1]), 0):
+            break
+        if cost(finer, probes[-1], 0) > _RIPPLE_BUDGET:
+            break
+        tried.append(finer)
+        found.append(informations(finer))
+        if len(found) > 2:
+            pairs = (pair for later in found[-2:] for pair in zip(found[-3], later, strict=True))
+            if max(np.linalg.norm(log_ratio(*pair), 2) for pair in pairs) < _RIPPLE_ERROR:
+                return tried[-3]
+    return tried[-1]

@@ -14,9 +14,10 @@ from functools import lru_cache, reduce
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import ndtr, ndtri, owens_t, xlogy
+from scipy.special import ndtr, ndtri, xlogy
 
 from spinodal.core.jit import Array
+from spinodal.multi_index.orthants import bivariate
 from spinodal.multi_index.sampling import uniform_points
 from spinodal.multi_index.solution import Solution
 from spinodal.numerics.special import normal_density
@@ -80,10 +81,7 @@ def misclassified(classes: int, h: float) -> float:
     cosine, sine = math.sqrt(h / (1 + h)), math.sqrt(1 / (1 + h))
     x, r = np.meshgrid(*[np.arange(-8.125, 8.2, 0.25)] * 2)
     y = cosine * x + sine * r
-    y[y == 0] = 1e-100
-    # The bivariate normal distribution function, from Owen's T.
-    both = (ndtr(x) + ndtr(y) - (x * y < 0)) / 2 - owens_t(x, r / x)
-    both -= owens_t(y, (sine * x - cosine * r) / y)
+    both = bivariate(x, y, cosine, sine)
     weights = normal_density(x) * normal_density(r)
     return 1 - classes * float((weights * both ** (classes - 1)).sum() / weights.sum())
 

@@ -54,7 +54,7 @@ def settle(
     basis: Array,
     *,
     rough: Map | None = None,
-    known: Array | None = None,
+    radius: float = np.inf,
     max_iter: int = 60,
     tolerance: float = 1e-4,
 ) -> Settled:
@@ -66,14 +66,14 @@ def settle(
         Spans the matrices among which the iteration stays.
     rough
         A cheaper approximation of `image`, from which the Jacobian is taken.
-    known
-        A fixed point. It is returned as soon as the iteration comes close to it.
+    radius
+        The iteration is given up once its `distance` from the start is greater.
     """
     point, jacobian, damping, last = start, None, 1.0, np.zeros(start.shape)
     ending = Settled(start, np.inf)
     for _ in range(max_iter):
-        if known is not None and distance(point, known) < 0.01:
-            return Settled(known, 0.0)
+        if radius < np.inf and distance(point, start) > radius:
+            return Settled(point, np.inf)
         target = image(point)
         residual = np.tensordot(basis, log_ratio(target, point))
         if abs(residual).max() > _FAR:

@@ -9,6 +9,7 @@ import numpy as np
 from spinodal.core.jit import Array
 from spinodal.core.seeds import generator
 from spinodal.models.matrices import MATRICES, Matrix, Storage
+from spinodal.multi_index.alignment import aligned
 from spinodal.multi_index.nodes import Teacher
 from spinodal.multi_index.posterior import predictions
 from spinodal.multi_index.sampling import normal_points
@@ -36,11 +37,13 @@ class Instance:
         return cls(teacher, weights, matrix, labels + teacher.noise_std * rng.normal(size=n), noise)
 
     def overlaps(self, estimate: Array) -> Array:
-        """Return the singular values of the overlap, which no symmetry of the link changes.
+        """Return the eigenvalues of the overlap's symmetric part, largest first.
 
-        It is divided by the teacher's overlap with itself, which is I only as p grows.
+        The overlap is divided by the teacher's with itself, which is I only as p grows. The link's
+        symmetries are removed, and no others: minus the teacher has the overlap -1, unless g is even.
         """
-        return np.linalg.svd(estimate @ np.linalg.pinv(self.weights), compute_uv=False)
+        overlap = aligned(self.teacher.link, estimate @ np.linalg.pinv(self.weights))
+        return np.linalg.eigvalsh(overlap + overlap.T)[::-1] / 2
 
     def errors(self, estimate: Array, variance: Array) -> tuple[float, float]:
         """Return eps_g and gen_error on fresh inputs, where they are defined.
@@ -48,7 +51,7 @@ class Instance:
         The fields of teacher and student are jointly Gaussian, so Sobol points stand for the inputs.
         """
         both, teacher = np.vstack([self.weights, estimate]), self.teacher
-        points = normal_points(len(both), 16 if teacher.link.is_argmax() else 12)
+        points = normal_points(len(both), 16 if teacher.link.is_argmax() or teacher.boxes else 12)
         z, omega = np.split(root(both @ both.T / both.shape[1]) @ points, 2)
         labels, (mean, likeliest) = teacher.link.values(z), predictions(teacher, omega, variance)
         wrong = float(np.mean(labels != likeliest)) if teacher.classifies else math.nan

@@ -12,9 +12,11 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import expm
 
 from spinodal.core.jit import Array, jit
 from spinodal.models.links.link import Link
+from spinodal.multi_index.boxes import Boxes, find_boxes
 from spinodal.multi_index.survey import MAX_GRID_UNITS, Survey, survey
 from spinodal.numerics.vector_math import exp
 
@@ -25,7 +27,9 @@ LABEL_SPACING = 16.0
 """Labels without noise are set this far apart under a unit noise, which then confuses none."""
 
 _INNER_RATIO, _OUTER_RATIO = 0.7, 0.62  # of the steps from one level to the next
-_SHORTEST = 1e-3, 0.06, 0.3  # of the coarsest outer steps, for 1, 2 and 3 units
+_SHORTEST = 1e-3, 0.12, 0.45  # of the coarsest outer steps, for 1, 2 and 3 units
+_LARGEST_Q_HAT = 9e6, 4e4, 1e3  # at which lattices of those steps still find the jumps of g
+_SLOPES = 0.618034, 0.414214, 0.723607, 0.381966, 0.580179  # that no simple fraction is close to
 _MOST_INNER = 250_000
 _BLOCK = 2**15  # values of g at a time, which stay in the processor's cache
 _TIE = 1e-9 * np.sqrt([2.0, 3.0, 7.0])
@@ -67,6 +71,18 @@ def outer_rule(facts: Survey, step: float) -> tuple[Array, Array]:
     return step * points[:, used], weights / weights.sum()
 
 
+def skew_rule(facts: Survey, basis: Array) -> tuple[Array, Array]:
+    """Return the same for the lattice that the columns of `basis` span."""
+    counts = np.ceil(REACH * np.linalg.norm(np.linalg.inv(basis), axis=1))
+    lines = [np.arange(-count, count) + 0.5 for count in counts]
+    if facts.is_even_or_odd:
+        lines[0] = lines[0][lines[0] > 0]
+    points = basis @ np.reshape(np.meshgrid(*lines), (len(lines), -1))
+    points = points[:, (points**2).sum(axis=0) < REACH**2]
+    weights = np.exp(-0.5 * (points**2).sum(axis=0))
+    return points, weights / weights.sum()
+
+
 @jit
 def fill_weights(axis: Array, indices: Indices, shift: Array, weights: Array) -> None:
     """Write the normalised weights of one omega's inner nodes, u = axis[indices] + shift."""
@@ -103,8 +119,16 @@ def _lattice(units: int, half_width: int, count: int) -> tuple[Array, Indices, A
     return np.arange(-end, end + 1), indices, moved, rows
 
 
+@lru_cache(maxsize=64)
+def turn(units: int, level: int) -> Array:
+    """Return a rotation that lines a lattice up with no axis or diagonal, and is new at each level."""
+    sizes = np.sqrt(np.arange(units**2)).reshape(units, units)
+    angles = np.triu(math.atan(_SLOPES[level % len(_SLOPES)]) * sizes, 1)
+    return expm(angles - angles.T)
+
+
 class InnerRule:
-    """The lattice for z ~ N(omega, V), given the square root of V. Its nodes are u = step point."""
+    """The lattice for z ~ N(omega, V), given a square root of V. Its nodes are u = step point."""
 
     def __init__(self, v_root: Array, step: float) -> None:
         units, half_width = len(v_root), _half_width(step)
@@ -136,7 +160,7 @@ def _steepest(v_root: Array, slopes: Array) -> float:
         along[:], total = 0.0, 0.0
         for m in range(len(v_root)):
             for j in range(along.size):
-                along[j] += v_root[k, m] * slopes[m, j]
+                along[j] += v_root[m, k] * slopes[m, j]
         for j in range(along.size):
             total += along[j] ** 4
         largest = max(largest, total / along.size)
@@ -149,10 +173,32 @@ class Teacher:
 
     link: Link
     noise_std: float
+    finest_outer: float = math.inf
+    """The outer step that follows a smooth link's ripples and kinks when V doesn't blur them."""
 
     @cached_property
     def facts(self) -> Survey:
         return survey(self.link)
+
+    @cached_property
+    def boxes(self) -> Boxes | None:
+        """The boxes on which g is constant, if there are such. No inner lattice is needed then."""
+        few = self.facts.labels is not None and self.link.units <= MAX_GRID_UNITS
+        return find_boxes(self.link) if few else None
+
+    @property
+    def is_rough(self) -> bool:
+        """Tell whether lattices must step over jumps of g, which makes their error erratic."""
+        return self.facts.jumps and self.boxes is None
+
+    def lattice_axes(self, v_root: Array, level: int) -> Array:
+        """Return the square root of V that spans the inner lattice.
+
+        A jump that runs nearly along a row of nodes is taken to run exactly along it, at every level.
+        So the lattice is turned, unless that would break a symmetry that keeps an overlap at zero.
+        """
+        plain = all(abs(np.trace(each)) == len(each) for each in self.facts.symmetries)
+        return v_root @ turn(len(v_root), level) if self.is_rough and plain else v_root
 
     @property
     def classifies(self) -> bool:
@@ -174,17 +220,19 @@ class Teacher:
         step = min(longest, gap / slope) if gap and slope else longest
         return step * _INNER_RATIO**level
 
-    def outer_step(self, least_variance: float, level: int) -> float:
-        """Near a jump of g, averages change within the square root of V."""
-        step = (0.1, 0.8, 1.05)[self.link.units - 1]
+    def outer_step(self, variance: float, level: int) -> float:
+        """Near a jump or a ripple of g, averages change within the square root of V."""
+        which = self.link.units - 1
+        blur = math.sqrt(variance)
         if self.facts.jumps:
-            wanted = (0.4, 1.8, 1.8)[self.link.units - 1] * math.sqrt(least_variance)
-            step = min(step, max(wanted, _SHORTEST[self.link.units - 1]))
-        return step * _OUTER_RATIO**level
+            wanted = max((0.4, 1.8, 1.8)[which] * blur, _SHORTEST[which])
+        else:
+            wanted = max((0.4, 1.25, 1.6)[which] * blur, self.finest_outer)
+        return min((0.1, 0.8, 1.05)[which], wanted) * _OUTER_RATIO**level
 
     def largest_q_hat(self) -> float:
         """Beyond this, the outer nodes step over the places where g jumps."""
-        return (3 / _SHORTEST[self.link.units - 1]) ** 2 if self.facts.jumps else math.inf
+        return _LARGEST_Q_HAT[self.link.units - 1] if self.is_rough else math.inf
 
     def obstacle(self) -> str | None:
         """Say why the grids can't average this teacher, if they can't."""
@@ -199,6 +247,8 @@ class Teacher:
                 "real labels without noise confine the fields to a surface, which the grid of "
                 "state evolution can't follow. Give a 'noise_std' above 0"
             )
+        if self.boxes:
+            return None
         excess = count_in_ball(units, self.inner_step(np.eye(units), 1)) / _MOST_INNER
         if excess > 1:
             return (

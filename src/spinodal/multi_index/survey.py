@@ -2,7 +2,7 @@
 
 import itertools
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -31,6 +31,11 @@ class Survey:
         return (self.symmetries @ matrix @ self.symmetries.transpose(0, 2, 1)).sum(axis=0) / len(
             self.symmetries
         )
+
+    @cached_property
+    def is_even_or_odd(self) -> bool:
+        """Whether reversing all fields is among the symmetries."""
+        return any(np.trace(each) == -len(each) for each in self.symmetries)
 
     def basis(self) -> Array:
         """Return an orthonormal basis of the symmetric matrices that the symmetries keep."""

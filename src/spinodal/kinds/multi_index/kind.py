@@ -1,6 +1,8 @@
 """Parameters, tasks and outputs of `multi_index`."""
 
 import math
+from dataclasses import asdict
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal, Self
 
@@ -9,10 +11,12 @@ from pydantic import Field, model_validator
 
 from spinodal.core.jit import Array
 from spinodal.core.options import Options
+from spinodal.inference.branches import Transition
+from spinodal.inference.iteration import INCONSISTENT
 from spinodal.kinds.amp_options import AMP_STATUSES, check_samples, check_storage
 from spinodal.kinds.declaration import Dimension, Kind, Part, Result, Variable, status
 from spinodal.kinds.topics import COMMITTEE
-from spinodal.kinds.transitions import ESTIMATOR
+from spinodal.kinds.transitions import ESTIMATOR, PHASE, THRESHOLDS, TRANSITIONS, transition_outputs
 from spinodal.kinds.variables import EPS_G, FREE_ENTROPY, GEN_ERROR, ITERATIONS
 from spinodal.models.links.link import Link
 from spinodal.models.matrices import MATRICES, Storage
@@ -20,19 +24,32 @@ from spinodal.multi_index.amp import run_amp
 from spinodal.multi_index.instance import Instance
 from spinodal.multi_index.nodes import Teacher
 from spinodal.multi_index.survey import survey
+from spinodal.multi_index.targets import Error, samples_needed
 from spinodal.multi_index.theory import MAX_ALPHA, MultiIndexTheory
 from spinodal.numerics.growing_rows import FIRST_ROOM
 
 _MOST_SAMPLES = 10**7
+_TARGETS = ("target_eps_g", "target_gen_error", "target_mse")
+
+# A study's parts ask for the same branches, so a worker follows them only once.
+_theory = lru_cache(maxsize=4)(MultiIndexTheory)
 
 
 class Parameters(Options):
     link: Link
     """The function g of the teacher's K fields."""
-    noise_std: float = Field(0.0, ge=0, le=1e6)
+    noise_std: float = Field(0.0, ge=0, le=1e100)
     """Standard deviation of Gaussian noise on the labels. Learning curves of real labels need some."""
     alpha: float | None = Field(None, ge=0, le=MAX_ALPHA)
     """Samples per input. Without it, only the thresholds are stored."""
+    thresholds: Literal["all", "onsets"] = "all"
+    """`onsets` keeps to `alpha_weak` and `alpha_specialisation`, which is quicker."""
+    target_eps_g: float | None = Field(None, gt=0)
+    """Value of `eps_g` to reach. The samples that it takes are stored."""
+    target_gen_error: float | None = Field(None, ge=1e-12, le=1)
+    """Misclassification rate to reach. The samples that it takes are stored."""
+    target_mse: float | None = Field(None, ge=1e-12)
+    """Mean square error of a weight to reach, 1 - `overlap`. The samples that it takes are stored."""
     p: int | None = Field(None, ge=2, le=10**7)
     """Dimension of the drawn instances. Without it, only the theory is stored."""
     matrix: Storage = "dense"
@@ -49,7 +66,7 @@ class Parameters(Options):
     """Number of the random instance."""
 
     def theory(self) -> MultiIndexTheory:
-        return MultiIndexTheory(self.link, self.noise_std)
+        return _theory(self.link, self.noise_std)
 
     def shape(self) -> tuple[int, int]:
         assert self.alpha is not None and self.p is not None
@@ -67,15 +84,34 @@ class Parameters(Options):
         survey(self.link)
         if self.link.is_argmax() and self.noise_std:
             raise ValueError("noise_std: the labels of argmax are classes, not numbers. Remove it.")
-        if self.alpha is None:
-            if self.p is not None:
+        for key in (key for key in ("alpha", *_TARGETS) if getattr(self, key) is not None):
+            if reason := self.theory().obstacle():
+                raise ValueError(f"{key}: {reason}, or leave '{key}' out to get only alpha_weak.")
+            if self.thresholds == "onsets":
+                raise ValueError(
+                    f"thresholds: '{key}' needs every transition. Remove one of the two."
+                )
+        if self.p is not None:
+            if self.alpha is None:
                 raise ValueError("p: an instance is drawn at a given alpha. Add 'alpha'.")
-        elif reason := self.theory().obstacle():
-            raise ValueError(f"alpha: {reason}, or leave 'alpha' out to get only alpha_weak.")
-        elif self.p is not None:
             n, p = self.shape()
             check_samples(self.alpha, p, n, _MOST_SAMPLES)
             check_storage(self.matrix, n, p)
+        return self
+
+    @model_validator(mode="after")
+    def _target_has_a_meaning(self) -> Self:
+        given = [key for key in _TARGETS if getattr(self, key)]
+        if given[1:]:
+            raise ValueError(f"{given[1]}: {given[0]} is given too. Keep one of the two.")
+        if self.target_gen_error and not Teacher(self.link, self.noise_std).classifies:
+            raise ValueError(
+                "target_gen_error: real labels have no misclassification rate. Use target_eps_g."
+            )
+        if self.target_eps_g and self.link.is_argmax():
+            raise ValueError(
+                "target_eps_g: the labels of argmax are classes, not numbers. Use target_gen_error."
+            )
         return self
 
 
@@ -94,11 +130,38 @@ def _thresholds(point: Parameters) -> Result:
 
 def _solve(point: Parameters, alpha: Array) -> Result:
     theory = point.theory()
-    solved = [theory.solve(each) for each in alpha.tolist()]
+    transitions = theory.transitions
+    last = transitions.each[-1] if transitions.each else Transition()
+    solved = [theory.solve_with_phase(each) for each in alpha.tolist()]
     return {
-        variable.name: np.array([[getattr(each, variable.name) for each in row] for row in solved])
-        for variable in _THEORY
+        **{
+            v.name: np.array([[getattr(each, v.name) for each in found] for found, _ in solved])
+            for v in _THEORY
+            if solved
+        },
+        "phase": np.array([phase for _, phase in solved]),
+        **{v.name: getattr(last, v.name) for v in THRESHOLDS[:3]},
+        **{f"{name}_stderr": error for name, error in asdict(transitions.stderr).items()},
+        **transition_outputs(transitions.each),
+        "transition_status": transitions.status,
     }
+
+
+def _target(error: Error) -> Part:
+    def solve(point: Parameters, targets: Array) -> Result:
+        needed = [samples_needed(point.theory(), error, each) for each in targets.tolist()]
+        return {
+            "alpha_to_target": np.array([[alpha for alpha, _ in row] for row in needed]),
+            "target_status": np.array([[ending for _, ending in row] for row in needed]),
+        }
+
+    key = f"target_{error}"
+    alpha = Variable(
+        "alpha_to_target", "samples per input that reach the target", (ESTIMATOR,), threshold=True
+    )
+    others = tuple(name for name in ("alpha", *_TARGETS, *_AMP) if name != key)
+    variables = alpha, status("target_status", (ESTIMATOR,))
+    return Part(key, solve, variables, others, needs=(key,), along=key)
 
 
 def _simulate(point: Parameters) -> Result:
@@ -117,7 +180,7 @@ def _simulate(point: Parameters) -> Result:
     )
     eps_g, gen_error = instance.errors(run.state.estimate, run.state.variance)
     return {
-        "sim_overlap": overlaps[:seen].mean(),
+        "sim_overlap": overlaps.sum() / seen,
         "sim_overlap_eigenvalues": overlaps,
         "sim_self_overlap": run.state.norms()[-seen:].mean(),
         "sim_eps_g": eps_g,
@@ -166,7 +229,7 @@ KIND = Kind(
         Part(
             "thresholds",
             _thresholds,
-            ignores=("alpha", *_AMP),
+            ignores=("alpha", *_TARGETS, *_AMP),
             variables=(
                 *_THRESHOLDS,
                 *(each.stderr("from the quadrature") for each in _THRESHOLDS),
@@ -174,11 +237,29 @@ KIND = Kind(
                 status("specialisation_status"),
             ),
         ),
-        Part("theory", _solve, _THEORY, along="alpha", needs=("alpha",), ignores=_AMP),
+        Part(
+            "theory",
+            _solve,
+            along="alpha",
+            ignores=(*_TARGETS, *_AMP),
+            applies=lambda point: point.thresholds == "all" and not point.theory().obstacle(),
+            variables=(
+                *_THEORY,
+                PHASE,
+                *THRESHOLDS[:3],
+                *(each.stderr("from the quadrature") for each in THRESHOLDS[:3]),
+                *TRANSITIONS,
+                status("transition_status", along=False),
+            ),
+        ),
+        _target("eps_g"),
+        _target("gen_error"),
+        _target("mse"),
         Part(
             "simulation",
             _simulate,
             needs=("p",),
+            ignores=_TARGETS,
             memory=Parameters.peak_bytes,
             growth=lambda point: point.peak_bytes(math.inf) - point.peak_bytes(),
             variables=(
@@ -192,6 +273,9 @@ KIND = Kind(
     statuses={
         **AMP_STATUSES,
         "max_iter": "The iteration had not converged. Its last values are kept.",
+        "inconsistent": INCONSISTENT,
+        "beyond_range": "A threshold, or the alpha of a target, is stored as infinite because it lies "
+        "beyond every alpha that was followed, though it may be finite. The other values hold.",
         "inaccurate": "The finest affordable quadratures differ by more than 3%: see `*_stderr`.",
         "undecided": "A mean that would lower alpha_weak is lost in the sampling noise, but no symmetry "
         "of the link makes it vanish. The value takes it for zero.",

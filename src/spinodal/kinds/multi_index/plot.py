@@ -23,13 +23,16 @@ _ALPHA = r"samples per input $\alpha$"
 _THRESHOLDS = {
     "alpha_weak": ("weak recovery", r"$\alpha_\mathrm{weak}$"),
     "alpha_specialisation": ("specialisation", r"$\alpha_\mathrm{spec}$"),
+    "alpha_it": ("best possible", r"$\alpha_\mathrm{IT}$"),
+    "alpha_amp": ("reached by AMP", r"$\alpha_\mathrm{AMP}$"),
 }
+_STATUS_OF = {"alpha_weak": "threshold_status", "alpha_specialisation": "specialisation_status"}
 _DASHES = {"alpha_weak": ":", "alpha_specialisation": "-."}
 
 
 def _transitions(case: xr.Dataset) -> dict[str, float]:
     """Return the thresholds that lie among a teacher's alphas."""
-    found = {key: case[key].item() for key in _THRESHOLDS if case[key].size == 1}
+    found = {key: case[key].item() for key in _DASHES if case[key].size == 1}
     return {key: at for key, at in found.items() if case.alpha.min() < at <= case.alpha.max()}
 
 
@@ -38,6 +41,9 @@ def _learning_curve(ax: Axes, case: xr.Dataset, name: str, colour: str) -> None:
     data, _ = along(case[name].where(case.status != "max_iter"), "alpha")
     bayes, amp = data.sel(estimator="bayes"), data.sel(estimator="amp")
     cusps = list(_transitions(case).values())
+    if "transitions_type" in case:  # a store from before these were located has none
+        continuous = case.transitions_type.isin(["weak_recovery", "specialisation"])
+        cusps += case.transitions_alpha_amp.values[continuous.values].tolist()
     curve(ax, bayes, "alpha", case, cusps, color=colour)
     if not np.array_equal(bayes, amp, equal_nan=True):
         curve(ax, amp, "alpha", case, cusps, color=colour, ls="--")
@@ -94,7 +100,7 @@ def _learning_curves(store: xr.Dataset) -> Figure:
 
 def _doubt(case: xr.Dataset, name: str) -> str:
     """Name the statuses of a threshold that are not `ok`, in brackets."""
-    statuses = case["threshold_status" if name == "alpha_weak" else "specialisation_status"]
+    statuses = case[_STATUS_OF.get(name, "transition_status")]
     others = sorted(set(statuses.values.ravel().tolist()) - {"ok"})
     return f" ({', '.join(others)})" if others else ""
 
@@ -134,8 +140,11 @@ def _listed(ax: Axes, store: xr.Dataset, name: str) -> None:
 
 
 def _thresholds(store: xr.Dataset) -> Figure:
-    names = [name for name in _THRESHOLDS if (store[name] > 0).any()] or ["alpha_weak"]
-    figure, axes = canvas(len(names))
+    names = [name for name in _DASHES if (store[name] > 0).any()]
+    if "alpha_it" in store and (store.alpha_it < store.alpha_amp).any():
+        names += ["alpha_it", "alpha_amp"]
+    names = names or ["alpha_weak"]
+    figure, axes = canvas(len(names), 2)
     for ax, name in zip(axes, names, strict=True):
         if (dims := swept(store[name])) and store.sizes[dims[0]] > 3:
             _against(ax, store, name, dims[0])

@@ -100,11 +100,12 @@ def _vectorised(model: UserLink) -> Callable[[Array], Any]:
     """Call the function on whole arrays, or else compiled, if that agrees with single calls."""
     probes = 1.5 * generator("probes of a link").standard_normal((model.units, _PROBES))
     expected, function = _looped(model, probes), _function(model)
+    rounding = 1e-13 * abs(expected).mean()
     with np.errstate(all="ignore"), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         for make in (lambda: lambda z: np.ravel(function(z.copy())), lambda: _compiled(model)):
             with suppress(Exception):  # arrays and numba are refused with errors of many types
                 found = (candidate := make())(probes)
-                if found.shape == expected.shape and np.allclose(found, expected, 1e-10, 1e-13):
+                if found.shape == expected.shape and np.allclose(found, expected, 1e-10, rounding):
                     return candidate
     return lambda z: _looped(model, z)
