@@ -8,7 +8,8 @@ from spinodal.committee.output_step import output_step
 from spinodal.committee.overlap import Overlap
 from spinodal.committee.rules import Grid, Sobol
 from spinodal.committee.state_evolution import step
-from spinodal.committee.weights import GaussianWeights
+from spinodal.committee.weights import GaussianWeights, weights_of
+from spinodal.models.priors.binary import Binary
 from spinodal.models.priors.gaussian import Gaussian
 
 
@@ -103,3 +104,29 @@ def test_an_unfinished_run_says_so(run):
     store = run(kind="committee_amp", max_iter=3, **study).squeeze()
     assert (store.status, store.iterations) == ("max_iter", 3)
     assert store.q_diag == store.q_diag_trace[-1]
+
+
+@pytest.mark.slow
+def test_a_signal_far_above_the_threshold_is_cooled_until_amp_succeeds(run):
+    teacher = {"prior": "gaussian", "hidden_units": 3, "alpha": 955}
+    store = run(kind="committee_amp", **teacher, p=40, test_samples=50_000)
+    expected = run(kind="committee_theory", **teacher).eps_g.sel(estimator="amp")
+    assert store.status == "ok" and 0.5 < store.eps_g / expected < 2
+
+
+@pytest.mark.parametrize("prior", [Gaussian(), Binary()], ids=repr)
+def test_an_end_with_one_unit_reversed_fails_its_check_and_has_less_evidence(prior):
+    instance = Instance.draw(prior, 2, 2000, 100, 0)
+    end = amp.solve(instance).state
+    algorithm = amp._Amp(instance, weights_of(prior, 2), 1e-8)
+    signs = np.array([[1], [-1]])
+    false = amp.State.of(algorithm.weights, end.hd, end.hs, signs * end.field, signs * end.memory)
+    assert algorithm.consistent(end) and not algorithm.consistent(false)
+    assert algorithm.evidence(false) < algorithm.evidence(end)
+
+
+def test_the_evidence_is_the_free_entropy_of_the_theory(run):
+    instance = Instance.draw(Gaussian(), 2, 4000, 1000, 0)
+    found = amp._Amp(instance, GaussianWeights(2), 1e-8).evidence(amp.solve(instance).state)
+    theory = run(kind="committee_theory", prior="gaussian", hidden_units=2, alpha=4)
+    assert found / 1000 == pytest.approx(theory.free_entropy.sel(estimator="amp").item(), abs=0.12)

@@ -1,3 +1,4 @@
+import itertools
 import math
 
 import numpy as np
@@ -5,10 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from references import rows
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 import spinodal
 from spinodal.core.errors import StudyError
+from spinodal.multi_index.orthants import orthant
 from spinodal.rademacher import bounds
 from spinodal.rademacher.committee import replica
 from spinodal.rademacher.committee.distances import capped_weight
@@ -145,3 +147,41 @@ def test_a_pair_of_units_repairs_errors_and_does_no_harm():
     assert np.count_nonzero(votes < 0) == len(wrong) - (p - 1)
     gain = bounds.construction_bound(50, hidden_units=3) - bounds.construction_bound(50)
     assert gain == pytest.approx(2 / 50)
+
+
+@pytest.mark.parametrize("alpha", [3.0, 15.0])
+def test_the_frozen_committees_stability_is_that_of_the_whole_replicon_matrix(alpha):
+    """Build E[H x H] E[C x C] for three units, from orthants and from all eight sign vectors."""
+    place = math.log(alpha / capacity("binary", hidden_units=3) - 1)
+    point = replica._solve("binary", 3, place, replica._rung("binary", 3, round(place))).point
+    curvature, conjugate, y = np.exp(point)
+    nodes, masses = np.polynomial.hermite_e.hermegauss(60)
+    masses /= masses.sum()
+    signs = np.array(list(itertools.product((1.0, -1.0), repeat=3)))
+    sums = signs.sum(axis=1) / math.sqrt(3)
+    law = softmax(math.sqrt(conjugate) * nodes[:, None] * sums - curvature * sums**2 / 2, axis=1)
+    means = law @ signs
+    covariances = np.einsum("zs,sk,sl->zkl", law, signs, signs) - means[:, :, None] * means[:, None]
+    variance = np.tensordot(masses, covariances, 1)
+    omega = math.sqrt(masses @ means[:, 0] ** 2) * np.ones((3, 1)) * nodes
+
+    def log_z(shift):
+        at = omega + 1e-3 * shift[:, None]
+        pairs = (list(pair) for pair in itertools.combinations(range(3), 2))
+        won = sum(orthant(at[k], variance[np.ix_(k, k)]) for k in pairs) - 2 * orthant(at, variance)
+        return np.log(math.exp(-y) - math.expm1(-y) * won)
+
+    def second(a, b):
+        return (log_z(a + b) - log_z(a - b) - log_z(b - a) + log_z(-a - b)) / 4e-6
+
+    hessians = np.array([[second(a, b) for b in np.eye(3)] for a in np.eye(3)]).transpose(2, 0, 1)
+    channel, prior = (
+        sum(mass * np.kron(each, each) for mass, each in zip(masses, matrices, strict=True))
+        for matrices in (hessians, covariances)
+    )
+    rates = np.sort(np.linalg.eigvals(alpha * channel @ prior).real)
+    along, across = replica.replicons(3, alpha, point[:-1], y)
+    found = complexity("binary", alpha, hidden_units=3)
+    assert found.status[1] == "ok" and found.at_parameter == pytest.approx(rates[-1], rel=2e-3)
+    assert along == pytest.approx(rates[-1], rel=2e-3)
+    assert np.isclose(rates, across, rtol=2e-3).sum() == 4

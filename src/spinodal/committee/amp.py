@@ -9,10 +9,12 @@ A and V are averaged over permutations of the units, which leaves state evolutio
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from spinodal.committee.channel import likelihood
 from spinodal.committee.instance import Instance
 from spinodal.committee.output_step import output_step
 from spinodal.committee.weights import Weights, weights_of
@@ -23,6 +25,12 @@ from spinodal.inference.iteration import Iteration, Step, drive
 _FAINT = 0.03  # size of a random start: units that start equal would stay equal for ever
 _FINEST = 1e-12  # variance: about what float32 products resolve
 _MOST_UNEQUAL = 1e-7  # least ratio of vs to vd, and of vd to vs
+_LEAST_UNIT = 1e-5  # a smaller variance of real weights scales the tolerance down with it
+_SCATTER = 8.0  # allowed between the estimate's norm and the prior's, in units of 1 / sqrt(p)
+_RULED_OUT = 1e-9  # the chance of a label that an end can't account for
+_FIRST_LOAD = 1.0  # samples per weight that a cooled start heeds
+_WARMING = 1.3  # the factor by which it heeds more, after each step that leaves it nearly at rest
+_NEARLY_AT_REST = 0.02  # the mean square of such a step, relative to the variance vd
 
 
 @dataclass(frozen=True)
@@ -36,6 +44,8 @@ class State:
     estimate: Array
     vd: float
     vs: float
+    strength: float = 1.0
+    """The power to which the likelihood is raised. It is below 1 only after a cooled start."""
 
     @classmethod
     def of(cls, weights: Weights, hd: float, hs: float, field: Array, memory: Array) -> "State":
@@ -67,14 +77,25 @@ def start(instance: Instance, snr: float = 0.0) -> State:
     return State.of(weights_of(instance.prior, units), snr, snr, field, memory)
 
 
+def _floor(weights: Weights, p: int) -> float:
+    """Discrete weights always keep the variance of about one weight, or AMP can freeze a few short."""
+    return 1 / p if math.isfinite(weights.entropy) else 0.0
+
+
+def _times(across: float, along: float, rows: Array) -> Array:
+    """Multiply by the matrix that has one eigenvalue along the sum of the units, and one across."""
+    return across * rows + (along - across) * rows.mean(axis=0)
+
+
 def iterate(instance: Instance, weights: Weights, state: State, keep: float = 0.0) -> State | None:
     """Make one iteration that keeps a fraction of the old values. None means that it blew up."""
     estimate = state.estimate
-    # Discrete weights always keep the variance of about one weight, or AMP can freeze a few short.
-    floor = 1 / estimate.shape[1] if math.isfinite(weights.entropy) else 0.0
+    floor = _floor(weights, estimate.shape[1])
     g, back, hd, hs = output_step(
         instance.matrix, instance.labels, estimate, state.vd, state.vs, state.memory, floor
     )
+    if state.strength < 1:
+        g, back, hd, hs = (state.strength * each for each in (g, back, hd, hs))
     field = back + hd * estimate + (hs - hd) * estimate.mean(axis=0)
     if keep:  # g is damped with the rest, or it is no longer the Onsager term of the estimate
         hd, hs = hd + keep * (state.hd - hd), hs + keep * (state.hs - hs)
@@ -82,7 +103,7 @@ def iterate(instance: Instance, weights: Weights, state: State, keep: float = 0.
         g += keep * (state.memory - g)
     if not (np.isfinite(field).all() and weights.admits(hd, hs)):
         return None
-    new = State.of(weights, hd, hs, field, g)
+    new = replace(State.of(weights, hd, hs, field, g), strength=state.strength)
     return new if np.mean(new.estimate**2) < 1e4 else None
 
 
@@ -99,7 +120,53 @@ class _Amp(Iteration[State]):
         drift = (new.vd - state.vd) ** 2 + (new.vs - state.vs) ** 2
         # Specialisation grows out of differences so faint that their steps pass for convergence.
         settled = change < self.tolerance and new.spread() <= 1.001 * state.spread()
-        return Step(new, change, change + drift, settled)
+        if state.strength < 1:
+            if change < _NEARLY_AT_REST * new.vd and new.spread() < 1.1 * state.spread():
+                new = replace(new, strength=min(_WARMING * state.strength, 1.0))
+            return Step(new, change, change + drift, settled=False)
+        unit = min((min(new.vd, new.vs) + _floor(self.weights, new.field.shape[1])) / _LEAST_UNIT, 1)
+        return Step(new, change, change / unit + drift / unit**2, settled)
+
+    def _chances(self, state: State) -> Array:
+        """Return the chance of each label, as the other samples predict it."""
+        matrix = self.instance.matrix
+        floor = _floor(self.weights, matrix.shape[1])
+        omega = np.array([*map(matrix.forward, state.estimate)])
+        omega -= _times(state.vd, state.vs, state.memory)
+        law = likelihood(omega, state.vd + floor, state.vs + floor).probability
+        return law[self.instance.labels.astype(int) + 1, np.arange(omega.shape[1])]
+
+    def evidence(self, state: State) -> float:
+        """Return Bethe's free entropy: the labels' term, less the beliefs' divergence from the prior."""
+        estimate = state.estimate
+        units, p = estimate.shape
+        labels = np.log(self._chances(state).clip(min=_RULED_OUT)).sum()
+        labels += np.vdot(state.memory, _times(state.vd, state.vs, state.memory)) / 2
+        curvature = np.vdot(estimate, _times(state.hd, state.hs, estimate))
+        curvature += p * ((units - 1) * state.hd * state.vd + state.hs * state.vs)
+        divergence = np.vdot(state.field, estimate) - curvature / 2
+        divergence -= self.weights.log_partition(state.field, state.hd, state.hs)
+        return float(labels - divergence)
+
+    def consistent(self, state: State) -> bool:
+        """Check that W W^T / p + V = I, as for a true posterior, and that no label is ruled out."""
+        units, p = state.estimate.shape
+        identity = np.eye(units)
+        moments = state.estimate @ state.estimate.T / p + _times(state.vd, state.vs, identity)
+        if np.linalg.norm(moments - identity, 2) > _SCATTER * math.sqrt(units / p):
+            return False
+        return bool(self._chances(state).min() > _RULED_OUT)
+
+    def rivals(self, state: State) -> Iterator[State]:
+        """Start again with a cooled signal, if this end is ruled out or about to blow up.
+
+        Far above a threshold, equal units repel each other so hard that a step overshoots. The vote
+        is odd and its units are alike, so no image of an end competes with it.
+        """
+        units, p = state.estimate.shape
+        strength = _FIRST_LOAD * units * p / self.instance.labels.size
+        if strength < 1 and not (self.consistent(state) and iterate(self.instance, self.weights, state)):
+            yield replace(start(self.instance), strength=strength)
 
 
 def solve(

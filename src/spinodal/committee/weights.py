@@ -36,6 +36,12 @@ class GaussianWeights:
         vd, vs = 1 / (1 + hd), 1 / (1 + hs)
         return vd * field + (vs - vd) * field.mean(axis=0), vd, vs
 
+    def log_partition(self, field: Array, hd: float, hs: float) -> float:
+        """Return ln of the prior's mean of exp(B.w - w.A.w / 2), summed over the inputs."""
+        log_determinant = (self.units - 1) * math.log1p(hd) + math.log1p(hs)
+        square = float(np.vdot(field, self.posterior(field, hd, hs)[0]))
+        return (square - field.shape[1] * log_determinant) / 2
+
     def averages(self, hd: float, hs: float, rule: Quadrature) -> tuple[Overlap, float]:
         """Return the overlap, and the mutual information between weights and evidence."""
         overlap = Overlap(hd / (1 + hd), hs / (1 + hs), 1 / (1 + hd), 1 / (1 + hs))
@@ -71,6 +77,9 @@ class BinaryWeights:
         mean, rows, _ = self._moments(field, hd, hs)
         vd, vs = rows[2:].mean(axis=1).clip(min=0).tolist()
         return mean, vd if self.units > 1 else vs, vs
+
+    def log_partition(self, field: Array, hd: float, hs: float) -> float:
+        return float((self._moments(field, hd, hs)[2] - self.units * hd / 2 - self.entropy).sum())
 
     def averages(self, hd: float, hs: float, rule: Quadrature) -> tuple[Overlap, float]:
         noise, weights = rule.noise(hd, hs)

@@ -16,6 +16,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import minimize
 
 from spinodal.core.jit import Array
 from spinodal.inference.iteration import Iteration, Run, Step, drive
@@ -31,6 +32,8 @@ _INFORMED = 100.0  # signal-to-noise ratio of an informed start
 _LARGEST_NORM = 10.0  # the teacher's is 1
 _LEAST_UNIT = 1e-3  # a smaller variance scales the tolerance down with it
 _MOST_IMAGES = 4  # that are tried from one end
+_SHARP = 0.2  # a variance below which g at the estimated fields predicts the label
+_FAR = 0.03  # from the identity, for a linear map that is worth a run
 _RESTARTS = 3  # from other random estimates, after an end that fails its check
 _CLEARLY_WORSE = 3.0  # standard errors by which an image must lose, if it isn't to be run
 _SCATTER = 8.0  # allowed between an end and its beliefs, in units of 1 / sqrt(p)
@@ -71,8 +74,10 @@ class State:
         return np.linalg.eigvalsh(self.estimate @ self.estimate.T / self.field.shape[1])
 
     def image(self, turn: Array) -> "State":
-        """Apply an orthogonal map to the units."""
-        return State(turn @ self.precision @ turn.T, turn @ self.field, turn @ self.memory)
+        """Apply a linear map to the units."""
+        dual = np.linalg.inv(turn).T
+        precision = dual @ np.linalg.inv(self.variance) @ dual.T - np.eye(len(turn))
+        return State(precision, dual @ self.field, dual @ self.memory)
 
 
 def _start(noise: Array, samples: int, field: Array | None = None) -> State:
@@ -100,6 +105,8 @@ class MultiIndexAmp(Iteration[State]):
     tolerance: float
     noise: Array
     """Standard normals, one a weight, from which other starts are made."""
+
+    clear_evidence = 1.0  # the lattices leave an error of this order in the sum of ln Z
 
     def step(self, state: State, keep: float) -> Step[State] | None:
         estimate = state.estimate
@@ -156,6 +163,28 @@ class MultiIndexAmp(Iteration[State]):
         is_new = [not np.isclose(misfits[:i], m, _ROUNDING, 0).any() for i, m in enumerate(misfits)]
         return [maps[i] for i in misfits.argsort() if i and is_new[i]][:_MOST_IMAGES]
 
+    def _slide(self, state: State, seen: Seen) -> Array | None:
+        """Fit a linear map of the units to the labels and the prior, if one does clearly better.
+
+        Along a continuous symmetry that is nearly kept, AMP creeps so slowly that it seems to rest.
+        """
+        units, p = state.field.shape
+        if units == 1 or self.teacher.facts.jumps or np.linalg.norm(seen.variance, 2) > _SHARP:
+            return None
+        moments = state.estimate @ state.estimate.T / p + state.variance
+
+        def loss(entries: Array) -> float:
+            turn = entries.reshape(units, units)
+            misses = self.labels - self.teacher.link.values(turn @ seen.omega)
+            prior = np.trace(turn @ moments @ turn.T) / 2 - np.linalg.slogdet(turn)[1]
+            return float(misses.size / p * np.log(np.mean(misses**2)) / 2 + prior)
+
+        identity = np.eye(units).ravel()
+        best = minimize(loss, identity, tol=1e-4)
+        is_far = np.linalg.norm(best.x - identity) > _FAR
+        is_better = p * (loss(identity) - best.fun) > units**2  # chance gains half a nat an entry
+        return best.x.reshape(units, units) if is_far and is_better else None
+
     def _has_a_chance(self, seen: Seen, turn: Array) -> bool:
         """Tell whether an image predicts each label, from the other samples, about as well or better."""
         variance = turn @ seen.variance @ turn.T
@@ -167,6 +196,8 @@ class MultiIndexAmp(Iteration[State]):
     def rivals(self, state: State) -> Iterator[State]:
         if state.seen is None or self.teacher.link.is_argmax():  # whose likelihood is log-concave
             return
+        if (slide := self._slide(state, state.seen)) is not None:
+            yield state.image(slide)
         is_sound = self.consistent(state)
         for turn in self._images(state.seen):
             if not is_sound or self._has_a_chance(state.seen, turn):

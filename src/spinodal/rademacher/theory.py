@@ -46,18 +46,21 @@ def capacity(weights: Weights, margin: float = 0.0, hidden_units: int = 1) -> fl
 
 
 def _committee(weights: Weights, alpha: float, units: int) -> Complexity:
-    energy = temperature = math.nan
+    energy = temperature = at_parameter = math.nan
     too_many = weights == "spherical" and units > MAX_SAMPLED_UNITS
     if units % 2 == 0:
         status = "not_applicable"
     elif alpha > (replica.capacity(weights, units) if too_many else MAX_COMMITTEE_LOAD * units):
         status = "out_of_range"
     else:
-        energy, temperature = replica.ground_state(weights, units, alpha)
+        energy, temperature, at_parameter = replica.ground_state(weights, units, alpha)
         status = "no_saddle" if math.isnan(energy) else "ok"
+        if at_parameter >= 1:
+            energy = math.nan
+            status = "unstable"
     endings = "not_applicable", status, "not_applicable"
     freezing = temperature if weights == "binary" else math.nan
-    return Complexity(alpha, (math.nan, energy, math.nan), endings, freezing)
+    return Complexity(alpha, (math.nan, energy, math.nan), endings, freezing, at_parameter)
 
 
 def complexity(

@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from spinodal.committee.amp import solve
 from spinodal.committee.instance import Instance
 from spinodal.committee.weights import MAX_BINARY_UNITS
+from spinodal.inference.iteration import INCONSISTENT
 from spinodal.kinds.amp_options import AMP_OUTCOME, AMP_STATUSES, ITERATION, AmpOptions, outcome
 from spinodal.kinds.committee_teacher import QUANTITIES, CommitteeTeacher
 from spinodal.kinds.declaration import Kind, Part, Result, Variable
@@ -85,5 +86,5 @@ KIND = Kind(
             ),
         ),
     ),
-    statuses=AMP_STATUSES,
+    statuses={**AMP_STATUSES, "inconsistent": INCONSISTENT},
 )

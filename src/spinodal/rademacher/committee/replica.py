@@ -30,6 +30,7 @@ _Z, _MASS = roots_hermitenorm(20)
 _MASS /= _MASS.sum()
 _FINE_Z = np.linspace(-8, 8, 161)
 _FINE_MASS = np.exp(-0.5 * _FINE_Z**2) / np.exp(-0.5 * _FINE_Z**2).sum()
+_NUDGE = 1e-3  # of a mean field, in standard deviations, for derivatives of ln Z
 _LOWEST_RUNG = -11  # of ln(alpha / capacity - 1). There R is within 2e-6 of 1
 
 
@@ -47,22 +48,66 @@ def _spherical_terms(units: int, point: Array, y: float) -> tuple[float, float]:
     return 0.5 * entropy, _MASS @ np.log(weight)
 
 
-def _binary_terms(units: int, point: Array, y: float) -> tuple[float, float]:
-    """Return S and G at (ln A, ln g).
+class _Sums(NamedTuple):
+    """The law of M, the sum of one input's K weights over sqrt(K), at each node of z."""
 
-    The sum M of one input's K weights, over sqrt(K), has the weight exp(sqrt(g) z M - A M^2 / 2).
-    """
+    log_total: Array
+    mean: Array
+    square: Array
+
+    @classmethod
+    def at(cls, units: int, point: Array) -> "_Sums":
+        """Give M the weight exp(sqrt(g) z M - A M^2 / 2), where the point is (ln A, ln g)."""
+        curvature, conjugate = np.exp(point)
+        sums = np.arange(-units, units + 1, 2) / math.sqrt(units)
+        logs = log_binomial(units) + units * math.log(2) - 0.5 * curvature * sums**2
+        logs = logs + math.sqrt(conjugate) * _FINE_Z[:, None] * sums
+        log_total = logsumexp(logs, axis=1)
+        law = np.exp(logs - log_total[:, None])
+        return cls(log_total, law @ sums, law @ sums**2)
+
+    def overlaps(self, units: int) -> tuple[float, float, float]:
+        """Return Qs, qs and Qd."""
+        along = _FINE_MASS @ self.square
+        return along, _FINE_MASS @ self.mean**2, (units - along) / (units - 1)
+
+
+def _binary_terms(units: int, point: Array, y: float) -> tuple[float, float]:
+    """Return S and G at (ln A, ln g)."""
     curvature, conjugate = np.exp(point)
-    sums = np.arange(-units, units + 1, 2) / math.sqrt(units)
-    logs = log_binomial(units) + units * math.log(2) - 0.5 * curvature * sums**2
-    logs = logs + math.sqrt(conjugate) * _FINE_Z[:, None] * sums
-    log_total = logsumexp(logs, axis=1)
-    law = np.exp(logs - log_total[:, None])
-    along, overlap = _FINE_MASS @ law @ sums**2, _FINE_MASS @ (law @ sums) ** 2
-    across = (units - along) / (units - 1)
-    entropy = _FINE_MASS @ log_total + 0.5 * ((curvature - conjugate) * along + conjugate * overlap)
+    sums = _Sums.at(units, point)
+    along, overlap, across = sums.overlaps(units)
+    entropy = _FINE_MASS @ sums.log_total
+    entropy += 0.5 * ((curvature - conjugate) * along + conjugate * overlap)
     won = vote_weight(units, math.inf, np.sqrt(overlap / across) * _Z, (along - overlap) / across)
     return entropy, _MASS @ np.log(math.exp(-y) - math.expm1(-y) * won)
+
+
+def replicons(units: int, alpha: float, point: Array, y: float) -> tuple[float, float]:
+    """Return de Almeida and Thouless's parameter of binary weights, along the sum and across it.
+
+    Each is alpha E[h^2] E[c^2], where c is an eigenvalue of the covariance of one input's weights,
+    and h is one of the Hessian of a sample's ln Z in its K mean fields. The frozen solution is stable
+    where both are below 1. The mode that mixes the two lies below their geometric mean.
+    """
+    sums = _Sums.at(units, point)
+    along, overlap, across = sums.overlaps(units)
+    variance = (along - overlap) / across
+    means = math.sqrt(overlap / across) * _Z
+    nudge = _NUDGE * math.sqrt(variance)
+    won = vote_weight(units, math.inf, np.concatenate([means - nudge, means, means + nudge]), variance)
+    below, z, above = np.split(math.exp(-y) - math.expm1(-y) * won, 3)
+    slope = (above - below) / (2 * nudge * z)
+    bend = (above - 2 * z + below) / (nudge**2 * z)
+    h_along = (bend - slope**2) / across
+    # Scaling all fields together changes no vote, which gives the rest of the Hessian's trace.
+    h_across = -(means * slope + variance * bend) / ((units - 1) * across)
+    c_along = sums.square - sums.mean**2
+    c_across = (units - sums.square) / (units - 1)
+    return (
+        float(alpha * (_MASS @ h_along**2) * (_FINE_MASS @ c_along**2)),
+        float(alpha * (_MASS @ h_across**2) * (_FINE_MASS @ c_across**2)),
+    )
 
 
 def _spherical_start(units: int) -> list[float]:
@@ -144,12 +189,14 @@ def _rung(weights: Weights, units: int, place: int) -> Array | None:
 
 
 class GroundState(NamedTuple):
-    """Both are NaN if no saddle point was found."""
+    """All are NaN if no saddle point was found."""
 
     energy: float
     """Fewest errors per input."""
     temperature: float
     """1 / y, at which binary weights freeze. It is NaN up to the capacity."""
+    at_parameter: float = math.nan
+    """The larger of the `replicons` of binary weights as they freeze."""
 
 
 def ground_state(weights: Weights, units: int, alpha: float) -> GroundState:
@@ -169,4 +216,7 @@ def ground_state(weights: Weights, units: int, alpha: float) -> GroundState:
     # Below the lowest rung rounding would hide the saddle, and y grows as fast as `place` falls.
     y = math.exp(saddle.point[-1])
     colder = y + place - asked
-    return GroundState(alpha * saddle.value * math.exp(asked - place) * y / colder, 1 / colder)
+    energy = alpha * saddle.value * math.exp(asked - place) * y / colder
+    if weights != "binary":
+        return GroundState(energy, 1 / colder)
+    return GroundState(energy, 1 / colder, max(replicons(units, alpha, saddle.point[:-1], y)))
