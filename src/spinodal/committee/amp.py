@@ -124,7 +124,9 @@ class _Amp(Iteration[State]):
             if change < _NEARLY_AT_REST * new.vd and new.spread() < 1.1 * state.spread():
                 new = replace(new, strength=min(_WARMING * state.strength, 1.0))
             return Step(new, change, change + drift, settled=False)
-        unit = min((min(new.vd, new.vs) + _floor(self.weights, new.field.shape[1])) / _LEAST_UNIT, 1)
+        unit = min(
+            (min(new.vd, new.vs) + _floor(self.weights, new.field.shape[1])) / _LEAST_UNIT, 1
+        )
         return Step(new, change, change / unit + drift / unit**2, settled)
 
     def _chances(self, state: State) -> Array:
@@ -165,7 +167,9 @@ class _Amp(Iteration[State]):
         """
         units, p = state.estimate.shape
         strength = _FIRST_LOAD * units * p / self.instance.labels.size
-        if strength < 1 and not (self.consistent(state) and iterate(self.instance, self.weights, state)):
+        if strength < 1 and not (
+            self.consistent(state) and iterate(self.instance, self.weights, state)
+        ):
             yield replace(start(self.instance), strength=strength)
 
 

@@ -167,6 +167,7 @@ class MultiIndexAmp(Iteration[State]):
         """Fit a linear map of the units to the labels and the prior, if one does clearly better.
 
         Along a continuous symmetry that is nearly kept, AMP creeps so slowly that it seems to rest.
+        And a map that keeps g but isn't orthogonal gives a false end that only the prior rules out.
         """
         units, p = state.field.shape
         if units == 1 or self.teacher.facts.jumps or np.linalg.norm(seen.variance, 2) > _SHARP:
@@ -180,7 +181,10 @@ class MultiIndexAmp(Iteration[State]):
             return float(misses.size / p * np.log(np.mean(misses**2)) / 2 + prior)
 
         identity = np.eye(units).ravel()
-        best = minimize(loss, identity, tol=1e-4)
+        mirror = np.diag([-1.0] + [1.0] * (units - 1))  # which no sliding reaches
+        starts = identity, mirror, *self._images(seen)
+        fits = [minimize(loss, start.ravel(), tol=1e-4) for start in starts]
+        best = min(fits, key=lambda fit: fit.fun)
         is_far = np.linalg.norm(best.x - identity) > _FAR
         is_better = p * (loss(identity) - best.fun) > units**2  # chance gains half a nat an entry
         return best.x.reshape(units, units) if is_far and is_better else None

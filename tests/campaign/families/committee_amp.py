@@ -4,8 +4,8 @@ import math
 from functools import cache
 
 import numpy as np
-
 from campaign.agreement import STRONGEST_SIGNAL, Run, log_uniform, solved
+
 from spinodal.committee.theory import Theory
 from spinodal.priors import Binary, Gaussian
 

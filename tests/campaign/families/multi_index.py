@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-
 from campaign.agreement import STRONGEST_SIGNAL, Run, any_scale, log_uniform, solved
 
 KIND = "multi_index"

@@ -4,7 +4,6 @@ import math
 import tempfile
 
 import numpy as np
-
 from campaign.agreement import STRONGEST_SIGNAL, Run, any_scale, log_uniform, solved
 
 KIND = "rademacher_empirical"

@@ -95,7 +95,9 @@ def replicons(units: int, alpha: float, point: Array, y: float) -> tuple[float, 
     variance = (along - overlap) / across
     means = math.sqrt(overlap / across) * _Z
     nudge = _NUDGE * math.sqrt(variance)
-    won = vote_weight(units, math.inf, np.concatenate([means - nudge, means, means + nudge]), variance)
+    won = vote_weight(
+        units, math.inf, np.concatenate([means - nudge, means, means + nudge]), variance
+    )
     below, z, above = np.split(math.exp(-y) - math.expm1(-y) * won, 3)
     slope = (above - below) / (2 * nudge * z)
     bend = (above - 2 * z + below) / (nudge**2 * z)
