@@ -18,9 +18,15 @@ pytestmark = [pytest.mark.campaign, pytest.mark.filterwarnings("ignore")]
 
 SEEDS = range(15)  # in each of 22 families
 COVERAGE_SEEDS = range(60)
-# A fit is clearly worse if its held-out loss exceeds the best peer's by this share of that loss, and
-# beyond that by three standard errors. The best is picked on the same rows, which favours the peers.
-MARGIN = 0.15
+
+
+def margin(inputs):
+    """Return the share of the best peer's held-out loss by which a fit may exceed it.
+
+    Fitting k weights adds about chi^2_k / n of the noise to the loss, so even of two equally good
+    methods, one is luckier with a training set by about sqrt(2 k) / n.
+    """
+    return 0.05 + np.sqrt(2 * min(inputs.shape)) / len(inputs)
 
 
 def estimator(channel):
@@ -67,7 +73,7 @@ def test_no_fit_is_clearly_worse_than_the_best_peer(name):
         ours = losses(channel, fit, data)
         best = peer_losses(channel, data)
         error = np.std(ours - best) / np.sqrt(ours.size)
-        if not ours.mean() < (1 + MARGIN) * best.mean() + 3 * error:
+        if not ours.mean() < (1 + margin(data.inputs)) * best.mean() + 3 * error:
             worse[seed] = ours.mean() / best.mean()
     assert not worse
 

@@ -23,7 +23,9 @@ pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize("estimator", [BayesianGLM(), BayesianGLMClassifier()], ids=repr)
 def test_scikit_learns_checks(estimator):
     results = check_estimator(estimator, on_skip=None)
-    assert sum(result["status"] == "passed" for result in results) > 40
+    passed = {result["check_name"] for result in results if result["status"] == "passed"}
+    assert len(passed) > 40
+    assert {f"check_sample_weight_equivalence_on_{x}_data" for x in ("dense", "sparse")} <= passed
 
 
 @pytest.mark.parametrize("shape", [(30, 8), (8, 30)])
@@ -89,7 +91,7 @@ def test_noiseless_labels_give_the_teacher(algorithm):
 
 @pytest.mark.slow
 def test_the_choice_follows_the_design_and_its_size():
-    cases = {("gaussian", 50): "ep", ("zero_one", 900): "amp", ("correlated", 900): "ep"}
+    cases = {("gaussian", 50): "ep", ("zero_one", 900): "amp", ("correlated", 200): "ep"}
     for (name, size), algorithm in cases.items():
         inputs, labels, _ = sparse_teacher(name, 0, size, 3 * size // 2, density=0.05)
         assert BayesianGLM().fit(inputs, labels).algorithm_ == algorithm

@@ -14,6 +14,7 @@ import numpy as np
 from spinodal.core.jit import Array
 from spinodal.core.seeds import generator
 from spinodal.estimators.cavities import Cavities
+from spinodal.estimators.collinear import averaged_fit
 from spinodal.estimators.design import looks_independent
 from spinodal.estimators.gaussian import quadratic
 from spinodal.estimators.label_messages import Cavity, ChannelLabels
@@ -135,13 +136,14 @@ def _exact_step(problem: Problem, end: Any) -> State:
         message = Message(1 / variances, means)
     state = algorithm.start(weights, labels, algorithm.with_intercepts(message))
     state, _ = algorithm.tilt(state, 1.0)
-    return replace(state, estimate=end.estimate) if problem.student.folded else state
+    return state
 
 
 def _fast_fit(problem: Problem, algorithm: Algorithm) -> Fit:
     problem = _repeated(problem, algorithm)
     run = _iterate(problem, algorithm)
-    return Fit(algorithm, run.status, run.iterations, _exact_step(problem, run.state))
+    fit = Fit.of(algorithm, run.status, run.iterations, _exact_step(problem, run.state))
+    return fit._replace(estimate=run.state.estimate) if problem.student.folded else fit
 
 
 def _is_even(precisions: Array) -> bool:
@@ -196,7 +198,7 @@ def solve(problem: Problem, algorithm: Algorithm | Literal["auto"]) -> Fit:
         fit = _fast_fit(problem, "amp")
         if fit.status == "ok":
             return problem.solve([fit.state]) if is_uneven(problem, fit) else fit
-    return problem.solve(problem.starts())
+    return averaged_fit(problem)
 
 
 def misjudgement(state: State) -> float | None:

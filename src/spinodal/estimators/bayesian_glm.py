@@ -156,14 +156,14 @@ class _MessagePassing(BaseEstimator):
         self.n_iter_ = fit.iterations
         self.status_ = fit.status
         self.converged_ = fit.status == "ok"
-        self._covariance = state.joint.covariance
+        self._covariance = fit.covariance
         self._classes = problem.fields
         self._least_variance = FINEST * problem.student.field.variance
         if isinstance(state.labels, LinearLabels):  # the labels' mean has its share of the noise
             self._least_variance = problem.centred * state.labels.noise / problem.data.counts.sum()
 
-        means = state.estimate.reshape(-1, self._classes)
-        variances = state.variances.reshape(-1, self._classes)
+        means = fit.estimate.reshape(-1, self._classes)
+        variances = fit.variances.reshape(-1, self._classes)
         origin = np.zeros((1, design.used.size))
         if self._classes > 1:  # the data say nothing of what all classes share
             means = means - means.mean(axis=1, keepdims=True)

@@ -14,6 +14,7 @@ from spinodal.estimators.matrices import Matrix, Shifted
 
 _PROBES = 16
 _ROUNDING = 1e-14  # of a column's mean: a smaller spread is none
+_TIED = 1e-9  # relative difference between the projections of rows that may be equal
 _SMALL = 2**20  # entries, up to which a sparse X is made dense
 _FULL = 0.2  # share of non-zero entries, from which dense products are faster
 
@@ -29,7 +30,7 @@ class Samples(NamedTuple):
     def merged(cls, inputs: Any, labels: Array, counts: Array) -> Self:
         """Count equal samples as one, and sort them.
 
-        So neither their order, nor whether they are repeated or weighted, changes a digit of the fit.
+        So the fit depends neither on their order, nor on whether they are repeated or weighted.
         """
         if not counts.all():
             inputs = inputs[counts > 0]
@@ -38,21 +39,17 @@ class Samples(NamedTuple):
         size = math.prod(inputs.shape)
         if sparse.issparse(inputs) and (size <= _SMALL or inputs.nnz > _FULL * size):
             inputs = inputs.toarray()
-        if sparse.issparse(inputs):
-            inputs = sparse.csr_array(inputs)
-            rows = sparse.hstack([inputs, sparse.csr_array(labels[:, None])], format="csr")
-            rows.sum_duplicates()
-            spans = map(slice, rows.indptr[:-1], rows.indptr[1:])
-            texts = [rows.data[span].tobytes() + rows.indices[span].tobytes() for span in spans]
-            keys = np.array(texts, dtype=object)
-        else:
-            rows = np.ascontiguousarray(np.column_stack([inputs, labels]))
-            keys = rows.view(f"V{rows[0].nbytes}").ravel()
-        order = np.argsort(keys)
-        keys = keys[order]
-        firsts = np.flatnonzero(np.append(True, keys[1:] != keys[:-1]))
-        kept = order[firsts]
-        return cls(inputs[kept], labels[kept], np.add.reduceat(counts[order], firsts))
+        # A random projection brings equal rows together.
+        keys = inputs @ generator("rows").standard_normal(inputs.shape[1])
+        order = np.lexsort([keys, labels])
+        inputs = (sparse.csr_array(inputs) if sparse.issparse(inputs) else inputs)[order]
+        labels = labels[order]
+        ties = np.flatnonzero(np.isclose(keys[order][1:], keys[order][:-1], _TIED, 0))
+        differences = (inputs[ties] != inputs[ties + 1]).sum(axis=1)
+        repeats = 1 + ties[(differences == 0) & (labels[ties] == labels[ties + 1])]
+        firsts = np.delete(np.arange(labels.size), repeats)
+        inputs = inputs[firsts] if repeats.size else inputs
+        return cls(inputs, labels[firsts], np.add.reduceat(counts[order], firsts))
 
 
 def _spreads(inputs: Any, centres: Array, shares: Array) -> Array:

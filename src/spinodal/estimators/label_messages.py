@@ -11,24 +11,31 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf
+from scipy.special import expit, log_expit
+from scipy.stats import rankdata
 
 from spinodal.core.jit import Array
 from spinodal.estimators.gaussian import Joint, Tall, Wide, quadratic
-from spinodal.estimators.matrices import Matrix
+from spinodal.estimators.matrices import Matrix, weighted_squares
 from spinodal.glm.factors import label_posterior
 from spinodal.glm.learning import Learning
+from spinodal.glm.messages import Message
 from spinodal.models.channels.channel import Channel
 from spinodal.models.channels.linear import Linear
+from spinodal.models.channels.logistic import Logistic
 from spinodal.models.channels.outliers import Outliers
 
 # The least variances, relative to the mean square of the fields.
-_LEAST_NOISE_TALL = 1e-20
-_LEAST_NOISE_WIDE = 1e-9
+_LEAST_NOISE = 1e-20
+_LEAST_NOISE_SINGULAR = 1e-9
 _LEAST_CAVITY = 1e-10
 _FLATTEST = 1e-9  # curvature of a message, times that mean square
 _ROUNDING = 1e-11  # of 1, in a difference from 1
 _SETTLED = 1e-2  # a step of the learnt options
 MAD = 0.6745  # the median of |N(0, 1)|
+_SINGULAR = 1e-12  # of a column's square norm, left once the others are taken out
+_TRIMMINGS = 6
 _WILD = 4.0  # standard deviations, at which a residual has lost three quarters of its weight
 
 
@@ -110,6 +117,11 @@ def _cavity(data: Data, joint: Joint, precisions: Array, slopes: Array) -> tuple
     return Cavity(data.matrix @ joint.mean - variance * own * slopes, variance), variances
 
 
+def _is_regular(curvature: Array) -> bool:
+    lower, failed = dpotrf(curvature, lower=1)
+    return not failed and bool((lower.diagonal() ** 2 > _SINGULAR * curvature.diagonal()).all())
+
+
 @dataclass(frozen=True)
 class LinearLabels(Labels):
     """Gaussian noise, whose message is exact. A step costs nothing like n p^2."""
@@ -120,6 +132,8 @@ class LinearLabels(Labels):
     """Their number, less one if the labels were centred."""
     power: float
     """The mean square of the labels."""
+    least_noise: float
+    """Below it, rounding would pass for knowledge of what the matrix doesn't measure."""
     unit: Tall | Wide
     """The message at the origin 0, for a noise of 1."""
 
@@ -129,12 +143,13 @@ class LinearLabels(Labels):
         total = float(data.counts.sum())
         power = float(data.counts @ data.labels**2) / total or 1.0
         unit = quadratic(data.matrix, data.counts, origin, data.counts * data.labels)
-        return cls(data, channel, origin, learn, total - centred, power, unit)
+        regular = isinstance(unit, Tall) and _is_regular(unit.curvature)
+        least_noise = power * (_LEAST_NOISE if regular else _LEAST_NOISE_SINGULAR)
+        return cls(data, channel, origin, learn, total - centred, power, least_noise, unit)
 
     @property
     def noise(self) -> float:
-        least = _LEAST_NOISE_WIDE if isinstance(self.unit, Wide) else _LEAST_NOISE_TALL
-        return max(self.channel.noise_var, least * self.power)
+        return max(self.channel.noise_var, self.least_noise)
 
     def _misses(self, weights: Array) -> Array:
         return self.data.labels - self.data.matrix @ weights
@@ -212,7 +227,13 @@ class ChannelLabels(Labels):
         return quadratic(matrix, counts * self.precisions, self.origin, counts * self.slopes)
 
     def _blurred(self, weights: Array) -> Array:
-        return self.channel.posterior(self.data.labels, self.data.matrix @ weights, self.blur)
+        fields = self.data.matrix @ weights
+        if not isinstance(self.channel, Logistic):
+            return self.channel.posterior(self.data.labels, fields, self.blur)
+        # It is smooth as it is, and ten times faster so.
+        gains = self.channel.gain * self.data.labels
+        wrong = expit(-gains * fields)
+        return np.array([log_expit(gains * fields), gains * wrong, gains**2 * wrong * (wrong - 1)])
 
     def log_likelihood(self, weights: Array) -> float:
         return float(self.data.counts @ self._blurred(weights)[0])
@@ -304,6 +325,23 @@ class OutlierLabels(ChannelLabels):
         precisions = 1 / (noise + 3 * (misses / _WILD) ** 2)
         slopes = precisions * misses
         return replace(self, origin=weights, blur=noise, precisions=precisions, slopes=slopes)
+
+    def trimmed(self, prior: Message) -> Self:
+        """Move to the half of the samples that fit best, by least trimmed squares.
+
+        Outliers that lie to one side, or far out in X, can hold Cauchy's loss at a wrong fit.
+        """
+        matrix, labels, counts = self.data
+        distances = weighted_squares(matrix, np.ones(matrix.shape[1]))
+        oddness = np.abs(labels - weighted_median(labels, counts))
+        ranks = np.maximum(rankdata(distances), rankdata(oddness))
+        weights = self.origin
+        for _ in range(_TRIMMINGS):
+            precisions = counts * (ranks <= weighted_median(ranks, counts)) / self.blur
+            half = quadratic(matrix, precisions, weights, precisions * self._misses(weights))
+            weights = half.times(prior).mean
+            ranks = np.abs(self._misses(weights))
+        return self.expanded(weights, weights.size)
 
     def begun(self) -> Self:
         if not self.learning:

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from spinodal.core.jit import Array
 from spinodal.core.seeds import generator
-from spinodal.estimators.gaussian import Wide
+from spinodal.estimators.gaussian import Covariance, Wide
 from spinodal.estimators.label_messages import (
     ChannelLabels,
     Data,
@@ -52,6 +52,17 @@ class Fit(NamedTuple):
     status: Ending
     iterations: int
     state: State
+    estimate: Array
+    variances: Array
+    covariance: Covariance
+    """The posterior, which is that of `state` unless several were averaged."""
+
+    @classmethod
+    def of(cls, algorithm: str, status: Ending, iterations: int, state: State) -> Self:
+        # The tilted means differ from these by the tolerance times each weight's own error. With
+        # collinear columns that is enough to spoil the predictions.
+        posterior = state.joint.mean, state.variances, state.joint.covariance
+        return cls(algorithm, status, iterations, state, *posterior)
 
 
 @dataclass(frozen=True)
@@ -97,7 +108,7 @@ class Problem:
         if isinstance(channel, Logistic) and self.fields > 1:
             return SoftmaxLabels(self.data, channel, weights, none, none).expanded(weights, 0.0)
         spread = self.student.field.variance
-        blur = spread * (_SMOOTH_BLUR if isinstance(channel, Logistic | Poisson) else _ROUGH_BLUR)
+        blur = spread * (_SMOOTH_BLUR if isinstance(channel, Poisson) else _ROUGH_BLUR)
         sort = OutlierLabels if isinstance(channel, Outliers) else ChannelLabels
         labels = sort(self.data, channel, weights, output.learning, spread, blur, none, none)
         return labels.expanded(weights, 0.0)
@@ -106,7 +117,8 @@ class Problem:
         """Return the default prior. One column may explain the whole field, or have this square."""
         scale = float(self.factor.scales)
         whole = _OVERSHOOT * self.student.field.variance * scale**2
-        return ScaleMixture.of(scale, max(largest, whole), typical)
+        alpha = self.data.counts.sum() / self.data.matrix.shape[1]
+        return ScaleMixture.of(scale, max(largest, whole), typical, alpha)
 
     def _ridges(self) -> list[Ridge]:
         """Return the fits to start from, the least penalised first."""
@@ -118,7 +130,10 @@ class Problem:
         shrunk = ridge(labels, prior)
         if not isinstance(labels.likelihood, Wide):
             loose = least_penalised(shrunk, self.algorithm)
-            return [shrunk] if loose is shrunk else [loose, shrunk]
+            ridges = [shrunk] if loose is shrunk else [loose, shrunk]
+            if isinstance(loose.labels, OutlierLabels):
+                ridges.append(ridge(loose.labels.trimmed(loose.prior), loose.prior))
+            return ridges
         if isinstance(labels, LinearLabels) and labels.learn:
             # A ridge can't tell a sparse signal from noise, so start also from labels that have little.
             return [Ridge(labels, prior, labels.likelihood.times(prior)), shrunk]
@@ -157,4 +172,4 @@ class Problem:
             state = best.state
             spent = best.iterations
         run = self._run(state, max_iter - spent, tolerance)
-        return Fit("ep", run.status, spent + run.iterations, run.state)
+        return Fit.of("ep", run.status, spent + run.iterations, run.state)

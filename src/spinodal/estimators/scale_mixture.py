@@ -25,8 +25,11 @@ from spinodal.models.priors.mixture import Mixture
 _RATIO = 3.0  # between neighbouring variances
 _WIDTHS = 50  # which span 23 decades of variance
 _IMAGINED_ZEROS = 0.5
-_IMAGINED_OTHERS = 3.0
-_FINEST = 1e-2  # of a cavity's variance: a narrower component can't be told from zero
+# More imagined weights make the intervals safer, but each uses up a sample as a real one does.
+_IMAGINED_IF_WIDE = 2.5
+_IMAGINED_IF_TALL = 8.0
+_VISIBLE = 2.0  # variance, over a cavity's, below which the imagined weights thin out
+_FINEST = 1e-2  # of that: a narrower component can't be told from zero
 _NEWTON_STEPS = 40
 _NEGLIGIBLE = 1e-9  # nats
 
@@ -108,14 +111,18 @@ class ScaleMixture:
     scale: float
     largest: float
     """The variance of the widest component. If classes are separable, nothing else bounds the weights."""
+    others: float
+    """The number of imagined weights that are not zero."""
     proportions: Array
 
     @classmethod
-    def of(cls, scale: float, largest: float, typical: float) -> Self:
-        """Start as nearly a Gaussian of the variance `typical`."""
-        ladder = cls(scale, largest, np.empty(0)).variances
-        nearness = 1 / (ladder / typical + typical / np.maximum(ladder, ladder[1])) ** 3
-        return cls(scale, largest, nearness / nearness.sum())
+    def of(cls, scale: float, largest: float, typical: float, alpha: float) -> Self:
+        """Start as nearly a Gaussian of the variance `typical`, for `alpha` samples a weight."""
+        others = float(np.interp(1 / alpha, [0, 1], [_IMAGINED_IF_TALL, _IMAGINED_IF_WIDE]))
+        blank = cls(scale, largest, others, np.empty(0))
+        ratios = np.maximum(blank.variances, blank.variances[1]) / typical
+        nearness = 1 / (ratios + 1 / ratios) ** 3
+        return replace(blank, proportions=nearness / nearness.sum())
 
     @property
     def variances(self) -> Array:
@@ -134,10 +141,10 @@ class ScaleMixture:
     def _imagined(self, precision: Array) -> Array:
         """Spread the imagined weights evenly in log-width, from a standard error to the largest."""
         variances = self.variances[1:]
-        least = np.clip(1 / precision.mean(), variances[0], self.largest / _RATIO**3)
+        least = np.clip(_VISIBLE / precision.mean(), variances[0], self.largest / _RATIO**3)
         rise = np.maximum(variances / least - _FINEST, 0.0) ** 2
         density = rise / (1 + rise) / (1 + (_RATIO * variances / self.largest) ** 2)
-        return np.append(_IMAGINED_ZEROS, _IMAGINED_OTHERS * density / density.sum())
+        return np.append(_IMAGINED_ZEROS, self.others * density / density.sum())
 
     def _judged(self, precision: Array, field: Array) -> _Judged:
         imagined = self._imagined(precision)
@@ -149,7 +156,7 @@ class ScaleMixture:
         logs -= top
         likelihoods = np.exp(logs)
         best = _proportions(likelihoods, imagined, self.proportions[used] + np.finfo(float).eps)
-        one_width = np.log(imagined[1:] / _IMAGINED_OTHERS) + logs[:, 1:].sum(axis=0)
+        one_width = np.log(imagined[1:] / self.others) + logs[:, 1:].sum(axis=0)
         odds = np.append(_log_evidence(likelihoods, imagined, best), one_width)
         total = float(np.logaddexp.reduce(odds))
         beliefs = np.exp(odds - total)
@@ -176,10 +183,9 @@ class ScaleMixture:
         # A component's variance, and its mean over B.
         each = variances / (1 + _by_group(precision) * variances)
         average = each @ shares[:, :, None]
-        scatter = ((each - average) ** 2 @ shares[:, :, None]).reshape(field.shape)
-        average = average.reshape(field.shape)
-        mean = field * average
-        variance = average + field**2 * scatter
+        scatter = (_by_group(field) * (each - average)) ** 2 @ shares[:, :, None]
+        mean = field * average.reshape(field.shape)
+        variance = (average + scatter).reshape(field.shape)
         squares = mean**2 + variance
         reach = np.maximum(squares, squares.mean())
         return self._moved(judged, 0.0), Tilted(mean, variance, reach)

@@ -18,7 +18,7 @@ _RUNGS = 8
 _NEWTON_STEPS = 30
 _HALVINGS = 30
 _CLOSE = 0.5  # nats that a last Newton step may gain
-_UNPENALISED = 0.05  # degrees of freedom that a ridge may take away, and still count as none
+_UNPENALISED = 0.3  # degrees of freedom that a ridge may take away, and still count as none
 _SURE = 3.0  # standard deviations by which a weaker ridge must fit better than chance would
 
 
