@@ -112,6 +112,14 @@ def test_each_of_correlated_columns_has_its_own_variance(algorithm):
     np.testing.assert_allclose(np.sqrt(fit.coef_var_), standard_errors(inputs), rtol=0.1)
 
 
+def test_a_year_and_its_square_are_found_among_more_columns_than_samples():
+    rng = np.random.default_rng(0)
+    years = rng.uniform(2000, 2020, 200)
+    inputs = np.column_stack([years, years**2, rng.standard_normal((200, 150))])
+    labels = ((years - 2010) / 10) ** 2 + 0.3 * inputs[:, 2] + 0.05 * rng.standard_normal(200)
+    assert BayesianGLM().fit(inputs[:100], labels[:100]).score(inputs[100:], labels[100:]) > 0.97
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("shape", [(900, 1300), (1500, 1100)])
 def test_one_correlated_pair_in_a_large_matrix_is_not_left_to_amp(shape):
@@ -162,6 +170,7 @@ def test_few_samples_give_the_variance_of_students_t():
     np.testing.assert_allclose(BayesianGLM().fit(inputs, labels).coef_var_, variances, rtol=0.01)
 
 
+@pytest.mark.filterwarnings("ignore::spinodal.estimators.bayesian_glm.CalibrationWarning")
 @pytest.mark.parametrize("p", [4, 20])
 def test_the_evidence_that_chooses_between_starts_is_exact_for_gaussians(p, monkeypatch):
     solve = Problem.solve

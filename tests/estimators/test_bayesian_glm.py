@@ -172,7 +172,7 @@ X = np.arange(12.0).reshape(6, 2) ** 2
         (BayesianGLM(), 0 * X + 1, X[:, 0], "every column of X is constant"),
         (BayesianGLM("gaus"), X, X[:, 0], "prior: unknown name 'gaus'. Did you mean 'gaussian'"),
         (BayesianGLM("mixture"), X, X[:, 0], "prior.probabilities: is missing"),
-        (BayesianGLM(channel=channels.Abs()), X, -X[:, 0], "never gives the label -4"),
+        (BayesianGLM(channel=channels.Abs()), X, -X[:, 0], "never gives the label -100"),
         (BayesianGLMClassifier(), X, np.ones(6), "only one class"),
         (BayesianGLMClassifier(channel="sign"), X, np.arange(6) % 3, "logistic takes any number"),
         (BayesianGLMClassifier(channel="linear"), X, np.arange(6) % 2, "gives no classes"),

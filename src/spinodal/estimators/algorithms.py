@@ -23,6 +23,7 @@ from spinodal.estimators.problem import Fit, Problem
 from spinodal.estimators.propagation import State, Weights
 from spinodal.estimators.scale_mixture import ScaleMixture
 from spinodal.estimators.student import GivenPrior
+from spinodal.estimators.twins import with_twins_freed
 from spinodal.glm.factors import WeightFactor, label_posterior
 from spinodal.glm.iteration import Amp, Data
 from spinodal.glm.messages import Message
@@ -197,7 +198,8 @@ def solve(problem: Problem, algorithm: Algorithm | Literal["auto"]) -> Fit:
     if algorithm == "auto" and _amp_pays(problem):
         fit = _fast_fit(problem, "amp")
         if fit.status == "ok":
-            return problem.solve([fit.state]) if is_uneven(problem, fit) else fit
+            fit = problem.solve([fit.state]) if is_uneven(problem, fit) else fit
+            return with_twins_freed(problem, fit)
     return averaged_fit(problem)
 
 

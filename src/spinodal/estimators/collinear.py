@@ -17,6 +17,7 @@ from spinodal.core.jit import Array
 from spinodal.estimators.gaussian import Covariance
 from spinodal.estimators.matrices import dense, gram
 from spinodal.estimators.problem import Fit, Problem
+from spinodal.estimators.twins import with_twins_freed
 
 # Standard deviations of a unit combination of standardised columns.
 _WEAK = 0.15
@@ -78,7 +79,7 @@ def averaged_fit(problem: Problem) -> Fit:
     """Fit by expectation propagation, with the second model too if the columns call for it."""
     plain = problem.solve(problem.starts())
     if not (found := _stretch(problem)):
-        return plain
+        return with_twins_freed(problem, plain)
     stretch, log_odds = found
     other = replace(problem, data=problem.data._replace(matrix=problem.data.matrix @ stretch))
     second = _mapped(other.solve(other.starts()), np.kron(stretch, np.eye(problem.fields)))

@@ -28,6 +28,7 @@ from spinodal.estimators.matrices import dense
 from spinodal.models.channels.logistic import Logistic
 
 _FLATTEST = 1e-10  # curvature of a message, in log-odds
+_FLATTENING = math.pi / 8
 _MOST_TAKEN = 0.9  # share of a cavity's variance that one label may take away
 
 
@@ -35,7 +36,7 @@ def _flattening(covariances: Array) -> Array:
     """Return s over (sample, class, class)."""
     own = np.diagonal(covariances, axis1=1, axis2=2)
     differences = own[:, :, None] + own[:, None, :] - 2 * covariances
-    return np.asarray(np.sqrt(1 + math.pi / 8 * np.maximum(differences, 0.0)))
+    return np.asarray(np.sqrt(1 + _FLATTENING * np.maximum(differences, 0.0)))
 
 
 def log_probabilities(means: Array, covariances: Array) -> Array:
