@@ -170,7 +170,6 @@ def test_few_samples_give_the_variance_of_students_t():
     np.testing.assert_allclose(BayesianGLM().fit(inputs, labels).coef_var_, variances, rtol=0.01)
 
 
-@pytest.mark.filterwarnings("ignore::spinodal.estimators.bayesian_glm.CalibrationWarning")
 @pytest.mark.parametrize("p", [4, 20])
 def test_the_evidence_that_chooses_between_starts_is_exact_for_gaussians(p, monkeypatch):
     solve = Problem.solve
@@ -184,7 +183,7 @@ def test_the_evidence_that_chooses_between_starts_is_exact_for_gaussians(p, monk
     monkeypatch.setattr(Problem, "solve", watched)
     rng = np.random.default_rng(0)
     inputs = rng.standard_normal((10, p))
-    labels = rng.standard_normal(10)
+    labels = 0.5 * rng.standard_normal(10) + 0.3 * inputs[:, 0]
     exact = []
     for variance, noise in [(1.0, 0.5), (0.1, 2.0)]:
         same_noise = channels.Outliers(noise_var=noise, outlier_var=noise)

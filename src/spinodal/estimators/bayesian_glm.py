@@ -21,9 +21,8 @@ from spinodal.estimators.parameters import (
     options_of,
     with_options,
 )
-from spinodal.estimators.predictions import label_law
+from spinodal.estimators.predictions import label_law, log_probabilities
 from spinodal.estimators.problem import Fit, Problem
-from spinodal.estimators.softmax import log_probabilities
 from spinodal.estimators.student import MULTISCALE, Choice, read_prior, student
 from spinodal.glm.factors import label_posterior
 from spinodal.glm.labels import label_values

@@ -1,12 +1,15 @@
-"""The mean and the variance of a fresh label, given the posterior of its field."""
+"""The law of a fresh label, given the posterior of its fields."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import digamma, polygamma
+from scipy.special import digamma, log_softmax, logsumexp, ndtri, polygamma
+from scipy.stats import qmc
 
 from spinodal.core.jit import Array
 from spinodal.core.seeds import generator
+from spinodal.estimators.matrices import row_blocks
 from spinodal.models.channels.channel import Channel
 from spinodal.models.channels.linear import Linear
 from spinodal.models.channels.outliers import Outliers
@@ -14,6 +17,7 @@ from spinodal.models.channels.poisson import Poisson
 
 _DRAWS = 2**14
 _NEWTON_STEPS = 6
+_POINTS = 128  # pairs, in the average of a softmax
 
 
 class LabelLaw(NamedTuple):
@@ -53,3 +57,25 @@ def label_law(channel: Channel, means: Array, variances: Array) -> LabelLaw:
         return LabelLaw(means, noise + variances)
     each = [_one(channel, *field) for field in zip(means, variances, strict=True)]
     return LabelLaw(*np.transpose(each))
+
+
+def _normal_points(dimensions: int) -> Array:
+    """Return evenly spread points over (dimension, point), with a normal law's first three moments."""
+    power = math.ceil(math.log2(max(_POINTS, 4 * dimensions)))
+    half = ndtri(qmc.Sobol(dimensions, rng=generator("softmax")).random_base2(power)).T
+    whitened = np.linalg.solve(np.linalg.cholesky(half @ half.T / half.shape[1]), half)
+    return np.hstack([whitened, -whitened])
+
+
+def log_probabilities(means: Array, covariances: Array) -> Array:
+    """Return ln E softmax(z) over (sample, class), for Gaussian fields z."""
+    classes = means.shape[1]
+    centring = np.eye(classes) - 1 / classes
+    sizes, axes = np.linalg.eigh(centring @ covariances @ centring)
+    roots = axes * np.sqrt(np.maximum(sizes, 0.0))[:, None, :] @ axes.mT
+    points = _normal_points(classes)
+    sums = [
+        logsumexp(log_softmax(means[block, :, None] + roots[block] @ points, axis=1), axis=2)
+        for block in row_blocks(len(means), points.size)
+    ]
+    return np.asarray(log_softmax(np.concatenate(sums), axis=1))

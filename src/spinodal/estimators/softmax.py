@@ -3,46 +3,42 @@
 The weights run over (column, class), and their Gaussian posterior couples them all. A sample's message is
 a Gaussian in the K - 1 contrasts of its fields, since what all classes share has no effect.
 
-The softmax has no closed Gaussian average. As with two classes, a variance V of the difference between
-two fields is taken to flatten it by s = sqrt(1 + pi V / 8)::
+The softmax has no closed Gaussian average, but that of two classes is known. So the averaged odds o_k of
+each class k against y are combined as the plain odds would be, by Luce's rule::
 
-    Z(y) = 1 / sum_k exp((omega_k - omega_y) / s_ky)
+    Z(y) = 1 / sum_k o_k
 
-That is exact as V -> 0, so the fit tends to that of maximum likelihood as the samples grow. Unlike
-an average over sampled fields, it stays smooth when the classes are separable and V is large.
+That is exact for two classes, and as the fields' variance vanishes. So the fit tends to that of maximum
+likelihood as the samples grow. Unlike an average over sampled fields, it stays smooth when the classes
+are separable and the variance is large.
 """
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.linalg import helmert
-from scipy.special import log_softmax, logsumexp
+from scipy.special import log_softmax
 
 from spinodal.core.jit import Array
 from spinodal.estimators.gaussian import Joint, Tall, Wide
 from spinodal.estimators.label_messages import Labels
 from spinodal.estimators.matrices import dense
+from spinodal.glm.factors import label_posterior
 from spinodal.models.channels.logistic import Logistic
 
 _FLATTEST = 1e-10  # curvature of a message, in log-odds
-_FLATTENING = math.pi / 8
+_LEAST_VARIANCE = 1e-12  # of log-odds
 _MOST_TAKEN = 0.9  # share of a cavity's variance that one label may take away
 
 
-def _flattening(covariances: Array) -> Array:
-    """Return s over (sample, class, class)."""
-    own = np.diagonal(covariances, axis1=1, axis2=2)
-    differences = own[:, :, None] + own[:, None, :] - 2 * covariances
-    return np.asarray(np.sqrt(1 + _FLATTENING * np.maximum(differences, 0.0)))
-
-
-def log_probabilities(means: Array, covariances: Array) -> Array:
-    """Return ln E softmax(z) over (sample, class), for Gaussian fields z."""
-    rivals = (means[:, None, :] - means[:, :, None]) / _flattening(covariances)
-    return np.asarray(log_softmax(-logsumexp(rivals, axis=2), axis=1))
+def _log_odds(leads: Array, variances: Array) -> Array:
+    """Return ln(E sigmoid(d) / E sigmoid(-d)) for Gaussian leads d, and its two derivatives."""
+    field = leads.ravel(), np.maximum(variances, _LEAST_VARIANCE).ravel()
+    ones = np.ones(leads.size)
+    wins, losses = (label_posterior(Logistic(), sign * ones, *field) for sign in (1, -1))
+    return np.reshape(wins - losses, (3, *leads.shape))
 
 
 def _times(matrices: Array, vectors: Array) -> Array:
@@ -110,14 +106,18 @@ class SoftmaxLabels(Labels):
         labels = self.data.labels
         # How each class's lead over the label's class depends on the contrasts.
         leads = basis.T - (labels @ basis.T)[:, None, :]
+        odds = _times(leads, omega)
+        bends = np.zeros_like(odds)
+        rises = leads
         if covariances is not None:
-            flattening = _flattening(basis.T @ covariances @ basis)
-            leads /= _times(flattening, labels)[:, :, None]
-        logs = log_softmax(_times(leads, omega), axis=1)
+            odds, gains, bends = _log_odds(odds, (leads @ covariances * leads).sum(axis=2))
+            rises = gains[:, :, None] * leads
+        logs = log_softmax(odds, axis=1)
         chances = np.exp(logs)
-        slopes = -_times(leads.mT, chances)
-        centred = leads + slopes[:, None, :]
+        slopes = -_times(rises.mT, chances)
+        centred = rises + slopes[:, None, :]
         curvatures = centred.mT @ (centred * chances[:, :, None])
+        curvatures += leads.mT @ (leads * (chances * bends)[:, :, None])
         return _Local((labels * logs).sum(axis=1), slopes, curvatures)
 
     def log_likelihood(self, weights: Array) -> float:
@@ -145,6 +145,8 @@ class SoftmaxLabels(Labels):
     def refined(self, joint: Joint, keep: float) -> Self:
         omega, covariances, _ = self._left_out(joint)
         _, g, bends = self._local(omega, covariances)
+        sizes, axes = np.linalg.eigh(bends)
+        bends = axes * np.maximum(sizes, 0.0)[:, None, :] @ axes.mT
         taken = bends @ covariances
         # No eigenvalue is above this norm. The approximate Z could take them past 1.
         square = taken @ taken
