@@ -18,6 +18,7 @@ from spinodal.estimators.gaussian import Covariance
 from spinodal.estimators.matrices import dense, gram
 from spinodal.estimators.problem import Fit, Problem
 from spinodal.estimators.twins import with_twins_freed
+from spinodal.inference.damping import Ending
 
 # Standard deviations of a unit combination of standardised columns.
 _WEAK = 0.15
@@ -69,7 +70,7 @@ def _average(fits: list[Fit], chances: Array) -> Fit:
     ]
     (upper,) = qr(np.vstack(factors)[:, ::-1], mode="r")
     lower = np.asfortranarray(upper[: mean.size][::-1, ::-1])
-    status = next((fit.status for fit in fits if fit.status != "ok"), "ok")
+    status: Ending = next((fit.status for fit in fits if fit.status != "ok"), "ok")
     return fits[chances.argmax()]._replace(
         status=status, estimate=mean, variances=variances, covariance=Covariance(lower)
     )
@@ -82,7 +83,8 @@ def averaged_fit(problem: Problem) -> Fit:
         return with_twins_freed(problem, plain)
     stretch, log_odds = found
     other = replace(problem, data=problem.data._replace(matrix=problem.data.matrix @ stretch))
-    second = _mapped(other.solve(other.starts()), np.kron(stretch, np.eye(problem.fields)))
+    by_class = np.kron(stretch, np.eye(problem.fields)).astype(float)
+    second = _mapped(other.solve(other.starts()), by_class)
     evidence = [
         problem.algorithm.log_evidence(plain.state),
         other.algorithm.log_evidence(second.state) + log_odds,

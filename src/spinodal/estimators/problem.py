@@ -109,7 +109,9 @@ class Problem:
             return SoftmaxLabels(self.data, channel, weights, none, none).expanded(weights, 0.0)
         spread = self.student.field.variance
         blur = spread * (_SMOOTH_BLUR if isinstance(channel, Poisson) else _ROUGH_BLUR)
-        sort = OutlierLabels if isinstance(channel, Outliers) else ChannelLabels
+        sort: type[ChannelLabels] = (
+            OutlierLabels if isinstance(channel, Outliers) else ChannelLabels
+        )
         labels = sort(self.data, channel, weights, output.learning, spread, blur, none, none)
         return labels.expanded(weights, 0.0)
 

@@ -23,7 +23,7 @@ from spinodal.models.priors.prior import Prior
 # Where the posterior has several modes, the weights' precisions can cycle slowly, whatever the damping.
 # After so many steps they move this much slower than the means. That keeps every fixed point.
 _PATIENCE = 150
-_SHORT_PATIENCE = 30  # once the driver has seen an oscillation
+_SHORT_PATIENCE = 30  # if the driver has seen an oscillation, which exact labels can't have caused
 _SLOW = 0.1
 _MANY = 20  # samples a weight, from which no sample moves another's cavity much
 _SWEEPS = 4  # over the weights in each step, if the samples are many and cost far more
@@ -106,7 +106,8 @@ class ExpectationPropagation(Iteration[State]):
         estimate = np.append(means, state.joint.mean[self.drawn :])
         variances = np.append(variances, state.joint.variances[self.drawn :])
         precisions = cavities.precisions(tilted)
-        if state.steps > (_SHORT_PATIENCE if keep > self.least_damping else _PATIENCE):
+        cycling = keep > self.least_damping and isinstance(state.labels, LinearLabels)
+        if state.steps > (_SHORT_PATIENCE if cycling else _PATIENCE):
             old = state.from_weights.precision[: self.drawn]
             precisions = precisions**_SLOW * old ** (1 - _SLOW)
         new = replace(state, weights=weights, estimate=estimate, variances=variances)

@@ -136,7 +136,7 @@ class SoftmaxLabels(Labels):
         by_class = joint.covariance.by_class(self.classes, self.data.matrix)
         posterior = self._basis @ by_class @ self._basis.T
         kept = np.eye(self.classes - 1) - own[:, None, None] * posterior @ self.curvatures
-        covariances = np.linalg.solve(kept, posterior)
+        covariances = np.asarray(np.linalg.solve(kept, posterior), float)
         slopes = own[:, None] * self._slopes_at(joint.mean)
         pulls = _times(covariances, slopes)
         overlaps = ((slopes * pulls).sum(axis=1) - np.linalg.slogdet(kept)[1]) / 2
