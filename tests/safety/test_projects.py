@@ -53,6 +53,13 @@ def test_a_page_that_is_cut_or_missing_is_out_of_date(built, name, harm):
     assert report_fault(project, INDEX) == ""
 
 
+def test_a_table_of_an_earlier_report_is_not_left_among_the_pages(built):
+    write_report(Project({}), INDEX)
+    shutil.copy(INDEX, table := Path("results/atlas/published.html"))  # which has no receipt
+    write_report(Project({}), INDEX)
+    assert not table.exists() and Path("results/atlas/kept/published.1.html").exists()
+
+
 def test_an_edited_figure_file_is_noticed_whatever_its_date(bench, built):
     bench.write("config/figures/f.yaml", FIGURE)
     write_report(Project({}), INDEX)

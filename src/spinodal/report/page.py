@@ -45,6 +45,7 @@ __all__ = [
 ]
 
 PAGES = "atlas"
+_PUBLISHED = "published.html"
 _MARK = b'<footer class="small">Computed by spinodal'  # at the foot of every page
 _TEMPLATES = Path(__file__).with_name("templates")
 
@@ -97,6 +98,8 @@ def remove_pages(pages: Path) -> None:
     """Clear the folder of the pages that we wrote there, and of nothing else."""
     for file in _written_pages(pages):
         ownership.vacate(file)
+    if ownership.state(pages / _PUBLISHED, _MARK) is ownership.State.UNPROVEN:
+        ownership.keep(pages / _PUBLISHED)  # a report without a table would not replace it
 
 
 def check_places(project: Project, out: Path) -> None:
@@ -177,5 +180,5 @@ def write_report(project: Project, out: Path) -> None:
         text = read_text(entry.file)
         write(entry_pages[name], "study.html", entry=entry, text=text)
     if table:
-        write(pages / "published.html", "published.html")
+        write(pages / _PUBLISHED, "published.html")
     write(out, "index.html", gallery=_gallery(project, entries))
