@@ -34,6 +34,7 @@ def built(bench, monkeypatch):
     return spinodal.run(study, "results/a.zarr", workers=0, quiet=True)
 
 
+@pytest.mark.slow
 def test_a_cut_pdf_is_out_of_date(built):
     project = Project({})
     draw_store(built, project.figure("a"))
@@ -44,6 +45,7 @@ def test_a_cut_pdf_is_out_of_date(built):
 
 @pytest.mark.parametrize("name", ["index.html", "atlas/studies/a.html"])
 @pytest.mark.parametrize("harm", [cut, Path.unlink])
+@pytest.mark.slow
 def test_a_page_that_is_cut_or_missing_is_out_of_date(built, name, harm):
     write_report(project := Project({}), INDEX)
     assert report_fault(project, INDEX) == ""
@@ -53,6 +55,7 @@ def test_a_page_that_is_cut_or_missing_is_out_of_date(built, name, harm):
     assert report_fault(project, INDEX) == ""
 
 
+@pytest.mark.slow
 def test_a_table_of_an_earlier_report_is_not_left_among_the_pages(built):
     write_report(Project({}), INDEX)
     shutil.copy(INDEX, table := Path("results/atlas/published.html"))  # which has no receipt
@@ -60,6 +63,7 @@ def test_a_table_of_an_earlier_report_is_not_left_among_the_pages(built):
     assert not table.exists() and Path("results/atlas/kept/published.1.html").exists()
 
 
+@pytest.mark.slow
 def test_an_edited_figure_file_is_noticed_whatever_its_date(bench, built):
     bench.write("config/figures/f.yaml", FIGURE)
     write_report(Project({}), INDEX)
@@ -67,6 +71,7 @@ def test_an_edited_figure_file_is_noticed_whatever_its_date(bench, built):
     assert report_fault(Project({}), INDEX)
 
 
+@pytest.mark.slow
 def test_a_point_that_ran_out_of_memory_is_tried_again(bench, built, monkeypatch):
     run = Part.run
 

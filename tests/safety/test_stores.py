@@ -53,6 +53,7 @@ WAYS_TO_ADD = {
 
 
 @pytest.mark.parametrize("way", WAYS_TO_ADD)
+@pytest.mark.slow
 def test_an_added_variable_stays_and_so_do_the_checksums(out, way):
     fresh = build(out, SMOOTH)
     store = xr.open_zarr(out).load()
@@ -69,6 +70,7 @@ def test_an_added_variable_stays_and_so_do_the_checksums(out, way):
     xr.testing.assert_identical(open_store(out).drop_vars("mine"), fresh)
 
 
+@pytest.mark.slow
 def test_a_variable_can_be_added_from_what_a_run_returned(out):
     store = build(out)
     store.assign(mine=store.mse + 1).to_zarr(out, mode="a")
@@ -131,6 +133,7 @@ def test_a_crash_while_publishing_loses_no_addition(out, monkeypatch, step):
     assert {file.read_text() for file in out.parent.glob("*.zarr/notes.txt")} == {"mine"}
 
 
+@pytest.mark.slow
 def test_a_released_store_is_kept_whole_beside_the_new_one(out):
     shutil.unpack_archive(RELEASED / "glm_theory.zip", out)
     old = xr.open_zarr(out).load()
@@ -161,6 +164,7 @@ def test_a_file_in_the_journals_folder_is_not_overwritten(out):
 @pytest.mark.parametrize(
     ("opened", "swept"), [(xr.open_zarr, True), (open_store, True), (open_store, False)]
 )
+@pytest.mark.slow
 def test_joined_stores_are_saved_with_xarrays_defaults_and_whole_labels(tmp_path, opened, swept):
     labels = ["a", "a very much longer label, with an é"] if swept else ["binary", "gaussian"]
     for label, prior in zip(labels, ["binary", "gaussian"], strict=True):
@@ -187,6 +191,7 @@ def test_a_coordinate_or_a_series_is_a_sweep():
 
 
 @pytest.mark.parametrize("name", ["x.csv", "x.nc", "x.png", "x.pdf", "x.svg"])
+@pytest.mark.slow
 def test_a_command_replaces_its_own_file_and_no_other(out, name):
     build(out)
     file = out.with_name(name)

@@ -20,6 +20,8 @@ from spinodal.sweep.integrity import history
 from spinodal.sweep.journal import journal_folder, seconds_by_dates
 from spinodal.sweep.upgrades import Recomputation
 
+pytestmark = pytest.mark.slow
+
 
 def flips(*values):
     return THEORY | {"channel": {"name": "sign", "flip": list(values)}}

@@ -41,7 +41,7 @@ def test_a_changed_file_is_told_from_changed_code(bench):
     older = stored | {"fingerprint": "other", "digest": "other"}
     assert difference(older, load_study(study)) == "spinodal's code changed"
     file.write_text("def rule(z):\n    return -z\n")
-    assert difference(stored, load_study(study)) == f"the file {file} changed"
+    assert difference(stored, load_study(study)) == "the file rule.py changed"
 
 
 def test_an_edit_of_a_built_study_is_validated_at_every_point(bench):

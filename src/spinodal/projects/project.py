@@ -23,7 +23,7 @@ from spinodal.studies.study import Size, load_study
 from spinodal.studies.text_keys import in_figure, in_settings
 from spinodal.sweep.cluster.settings import Cluster, Local, choose_cluster
 from spinodal.sweep.journal import journal_folder
-from spinodal.sweep.store import attributes, destination
+from spinodal.sweep.store import attributes, check_replaceable, destination
 
 CONFIG_FILE = Path("config/config.yaml")
 FORMATS = ("png", "pdf")
@@ -136,6 +136,9 @@ class Project:
         self.figure_files = _files(settings.figures or settings.studies.parent / "figures")
         figures = {name: self._comparison(file) for name, file in self.figure_files.items()}
         self.comparisons = {name: figure for name, figure in figures.items() if figure}
+        for store in map(self.store, self.studies):
+            if not _is_empty(store):
+                check_replaceable(store)
 
     def _comparison(self, file: Path) -> Comparison | None:
         """Read a figure file. A default one goes when a study that it draws is removed."""

@@ -107,14 +107,19 @@ def damage(path: Path) -> str:
     return "the store is missing" if cause is None else cause
 
 
+def check_replaceable(path: Path) -> None:
+    """Refuse a place that holds anything but a store of ours."""
+    if objection := _settled(_objection, path.expanduser()):
+        raise StudyError(f"{path}: {objection}")
+
+
 def destination(given: Path) -> Path:
     """Return where a store goes, through any links, or refuse before any work is done for it."""
     path = Path(os.path.realpath(given.expanduser()))
     parent = next((folder for folder in path.parents if folder.exists()), path)
     if not parent.is_dir() or not os.access(parent, os.W_OK):
         raise StudyError(f"{given}: can't write in {parent}. Choose another folder.")
-    if objection := _settled(_objection, path):
-        raise StudyError(f"{given}: {objection}")
+    check_replaceable(given)
     if journal_folder(path).exists() and not journal_folder(path).is_dir():
         raise StudyError(f"{journal_folder(path)}: is in the place of the journal. Move it.")
     return path
