@@ -121,3 +121,28 @@ def test_amp_follows_the_theory(run, prior, channel, student, alpha, status):
     for name in ("mse", "overlap", "gen_mse"):
         error = amp[name].std(ddof=1) / amp.sizes["seed"] ** 0.5
         assert abs(amp[name].mean() - theory[name]) < 3.5 * error, name
+
+
+@pytest.mark.slow
+def test_a_teacher_may_give_counts():
+    model = priors.Gaussian(var=0.5), channels.Poisson()
+    curve = Theory(*model).learning_curve([1.5])
+    point = Mismatch(*model, *model).solve(1.5)
+    assert point.status == "ok"
+    assert (point.mse, point.free_entropy) == pytest.approx(
+        (curve.mse[0, 1], curve.free_entropy[0, 1]), abs=1e-5
+    )
+
+
+@pytest.mark.slow
+def test_a_teacher_may_be_any_likelihood(run):
+    laplace = {"likelihood": lambda y, z: np.exp(-np.abs(y - z)) / 2, "labels": "real"}
+    study = {"prior": "gaussian", "alpha": 2, "student": {"channel": NOISY}}
+    found = run(kind="glm_mismatch", **study, channel=laplace)
+    # Ridge regression feels only the variance of the noise.
+    ridge = run(kind="glm_mismatch", **study, channel=channels.Linear(noise_var=2))
+    assert found.status == "ok" and found.mse.item() == pytest.approx(ridge.mse.item(), rel=1e-5)
+    huber = {"prior": "gaussian", "channel": laplace, "loss": "huber", "ridge": 1, "alpha": 2}
+    fits = run(kind="glm_erm", **huber, p=300, seeds=8)
+    assert fits.status == "ok"
+    assert abs(fits.sim_mse.mean() - fits.mse) < 4 * fits.sim_mse.std(ddof=1) / np.sqrt(8)

@@ -19,10 +19,13 @@ from spinodal.models.channels.classifier import Classifier
 from spinodal.models.channels.linear import Linear
 from spinodal.models.channels.outliers import Outliers
 from spinodal.models.channels.rule import RuleChannel
+from spinodal.models.channels.unlisted import Unlisted
 from spinodal.models.inheritance import keeps, label
 from spinodal.numerics.gaussian_rule import gaussian_rule
+from spinodal.numerics.quadrature import stretched
 
 _NOISE_NODES = 16
+_NEGLIGIBLE = 1e-18  # the probability of a node
 _ACCURATE = 1e-4  # the fraction by which a finer rule may change the averages
 
 
@@ -58,10 +61,11 @@ def additive_noise(channel: Channel) -> Array | None:
 def check_teacher_channel(channel: Channel) -> None:
     """Raise ValueError unless the law of the channel's labels can be integrated over."""
     rule = isinstance(channel, RuleChannel) and keeps(channel, RuleChannel, "sample")
-    if not (rule or isinstance(channel, Classifier)) and additive_noise(channel) is None:
+    if not (rule or isinstance(channel, Classifier | Unlisted)) and additive_noise(channel) is None:
         raise ValueError(
             f"the theory of this student doesn't cover the teacher's channel {label(channel)}. It "
-            "takes 'linear', 'outliers', a rule with Gaussian noise, or finitely many labels."
+            "takes 'linear', 'outliers', a rule with Gaussian noise, a likelihood, or finitely many "
+            "labels."
         )
 
 
@@ -82,6 +86,24 @@ def _finite_labels(channel: Classifier, fields: Fields, student: Response) -> li
         log_z, score, _ = channel.posterior(labels, fields.slope * omega, fields.variance)
         block = np.array([labels, omega, score, weights * np.exp(log_z)])
         blocks.append(block[:, block[3] > 1e-200])
+    return blocks
+
+
+def _unlisted_labels(
+    channel: Unlisted, fields: Fields, student: Response, fine: bool
+) -> list[Array]:
+    """Integrate over omega for each label of the channel's own quadrature."""
+    tables = channel.label_averages(fields.slope * fields.overlap + fields.residual)
+    blocks = []
+    for index, (y, share) in enumerate(tables.nodes.T.tolist()):
+        own = stretched(tables.features(index, fields.variance), fields.slope)
+        own[:, 1] /= 1 + fine
+        features = np.vstack([own, student.features(y)])
+        omega, weights = gaussian_rule(math.sqrt(fields.norm), features)
+        law, slope = tables.law(index, fields.slope * omega, fields.variance)
+        score = slope / np.maximum(law, 1e-300)
+        block = np.array([np.full_like(omega, y), omega, score, share * weights * law])
+        blocks.append(block[:, (law > 0) & (np.abs(block[3]) > _NEGLIGIBLE)])
     return blocks
 
 
@@ -130,7 +152,7 @@ def _real_labels(channel: Channel, fields: Fields, student: Response, fine: bool
             labels = clean[outer] + math.sqrt(variance) * error
             mass = share * chance * weights[outer] * inner
             block = np.array([labels, centres[outer] + shift, score, mass])
-            blocks.append(block[:, mass > 1e-18])
+            blocks.append(block[:, mass > _NEGLIGIBLE])
     return blocks
 
 
@@ -145,6 +167,8 @@ def label_averages(
     """Average a student's output step over the labels of a teacher with this channel."""
     if isinstance(channel, Classifier):
         blocks = _finite_labels(channel, fields, student)
+    elif isinstance(channel, Unlisted):
+        blocks = _unlisted_labels(channel, fields, student, fine)
     elif student.of_residual and (noise := additive_noise(channel)) is not None:
         blocks = _residuals(noise, fields, student)
     else:

@@ -116,6 +116,24 @@ def _first_panels(
     return owner[:count], ends[:, :count]
 
 
+@jit
+def _law(
+    table: Array,
+    at_nodes: Array,
+    valid: Array,
+    starts: Index,
+    label: int,
+    means: Array,
+    blur: float,
+) -> Array:
+    out = np.empty((2, means.size))
+    for i in range(means.size):
+        out[0, i], out[1, i] = _blurred(
+            table, at_nodes, valid, starts[label], starts[label + 1], means[i], blur
+        )
+    return out
+
+
 class LabelAverages:
     def __init__(self, rule: LabelRule, second_moment: float) -> None:
         self._rho, panels = second_moment, rule.panels
@@ -135,6 +153,8 @@ class LabelAverages:
         labels, owner = np.unique(panels.owner[kept], return_inverse=True)
         panels, sharp = panels[kept], np.column_stack([np.roll(sharp, 1), sharp])[kept]
         self._weights, self._moments = rule.weights[labels], rule.moments[:, labels]
+        self.nodes = np.array([rule.labels[labels], self._weights])
+        """The labels of the quadrature, and their weights."""
         starts, ends = np.searchsorted(owner, np.arange(labels.size + 1)), (panels.low, panels.high)
         # A piece holds a little way into a neighbour that continues it smoothly.
         shorter = [np.minimum(panels.widths, np.roll(panels.widths, side)) for side in (1, -1)]
@@ -154,6 +174,22 @@ class LabelAverages:
         self._centred, self._first_gain = gain < 1e-16, gain
         self.instability = float(excess) if excess > 1e-16 else 0.0
         """E (E[z^2 | y] / rho - 1)^2."""
+
+    def law(self, label: int, means: Array, variance: float) -> Array:
+        """Return the rows Z and dZ / domega, for one of the `nodes` by its index."""
+        return _law(*self._tables, label, means, math.sqrt(variance))
+
+    def features(self, label: int, variance: float) -> Array:
+        """List where that Z varies in omega: see `numerics.quadrature`."""
+        table, _, _, starts = self._tables
+        low, high = table.reshape(-1, WIDTH)[starts[label] : starts[label + 1], [LOW, HIGH]].T
+        blur = math.sqrt(variance)
+        step = np.maximum(high - low, _PANEL * blur)
+        pieces = [(low + high) / 2, step, (high - low) / 2 + _REACH * blur, 0 * low]
+        marks, sharp, firsts = self._landmarks
+        own = slice(firsts[label], firsts[label + 1])
+        corners = [[mark, _PANEL * blur, _REACH * blur, 0.0] for mark in marks[own][sharp[own]]]
+        return np.vstack([np.transpose(pieces), np.reshape(corners, (-1, 4))])
 
     @cached_property
     def typical_gain(self) -> float:

@@ -71,14 +71,18 @@ def _check_is_a_matrix(table: Array) -> None:
         )
 
 
+def _singular_values(matrix: Array) -> Array:
+    return np.asarray(np.linalg.svd(matrix, compute_uv=False), float)
+
+
 def _of_matrix(matrix: Array) -> _Values:
-    singular = np.linalg.svd(matrix, compute_uv=False)
+    singular = _singular_values(matrix)
     values = _Values.of(singular)
     if not singular.any() or (squares := unequal_squares(matrix, singular)) is None:
         return values
     if not squares.all():
         return replace(values, squares=squares)
-    equalised = _Values.of(np.linalg.svd(matrix / np.sqrt(squares), compute_uv=False))
+    equalised = _Values.of(_singular_values(matrix / np.sqrt(squares)))
     return replace(values, squares=squares, equalised=equalised)
 
 
