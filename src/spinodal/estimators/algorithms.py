@@ -24,6 +24,7 @@ from spinodal.estimators.propagation import State, Weights
 from spinodal.estimators.scale_mixture import ScaleMixture
 from spinodal.estimators.student import GivenPrior
 from spinodal.estimators.twins import with_twins_freed
+from spinodal.glm.either_sign import drive_either_sign
 from spinodal.glm.factors import WeightFactor, label_posterior
 from spinodal.glm.iteration import Amp, Data
 from spinodal.glm.messages import Message
@@ -114,7 +115,8 @@ def _iterate(problem: Problem, algorithm: Algorithm) -> Run[Any]:
     # Labels that fold z leave an estimate of zero where it is.
     offset = 0.1 * student.folded * math.sqrt(spread) * noise
     start = vamp.start(Message(1 / variances.mean(), means + offset))
-    return drive(vamp, start, max_iter=max_iter, tolerance=tolerance, damping=damping)
+    driver = drive_either_sign if student.folded else drive
+    return driver(vamp, start, max_iter=max_iter, tolerance=tolerance, damping=damping)
 
 
 def _exact_step(problem: Problem, end: Any) -> State:
