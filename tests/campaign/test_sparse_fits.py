@@ -15,11 +15,13 @@ from spinodal import BayesianGLM, BayesianGLMClassifier
 @pytest.mark.campaign
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("name", DESIGNS)
-def test_sparse_teachers(name):
+@pytest.mark.parametrize("prior", ["gauss_bernoulli", "multiscale"])
+def test_sparse_teachers(name, prior):
     converged, errors, believed, lasso = [], [], [], []
     for seed, n in itertools.product(range(10), (40, 300) if name == "digits" else (150,)):
         inputs, labels, weights = sparse_teacher(name, seed, n, 200)
-        for estimator, y in ((BayesianGLMClassifier(), labels > 1), (BayesianGLM(), labels)):
+        fits = (BayesianGLMClassifier(prior), labels > 1), (BayesianGLM(prior), labels)
+        for estimator, y in fits:
             with warnings.catch_warnings(record=True) as raised:
                 warnings.simplefilter("always")
                 fit = estimator.fit(inputs, y)
@@ -33,4 +35,6 @@ def test_sparse_teachers(name):
     assert np.mean(converged) >= 0.9
     if errors:
         assert np.mean(errors) < np.mean(lasso)
-        assert np.mean(believed) == pytest.approx(np.mean(errors), rel=0.25)
+        # The default prior can't rule out small coefficients, of which these teachers have none.
+        most = 1.25 if prior == "gauss_bernoulli" else 1.5
+        assert 0.75 < np.mean(believed) / np.mean(errors) < most

@@ -24,11 +24,11 @@ from spinodal.models.priors.mixture import Mixture
 
 _RATIO = 3.0  # between neighbouring variances
 _WIDTHS = 50  # which span 23 decades of variance
-_IMAGINED_ZEROS = 0.5
+_IMAGINED_ZEROS = 0.25
 # More imagined weights make the intervals safer, but each uses up a sample as a real one does.
 _IMAGINED_IF_WIDE = 2.5
-_IMAGINED_IF_TALL = 8.0
-_VISIBLE = 2.0  # variance, over a cavity's, below which the imagined weights thin out
+_IMAGINED_IF_TALL = 10.0
+_VISIBLE = 5.0  # variance, over a cavity's, below which the imagined weights thin out
 _FINEST = 1e-2  # of that: a narrower component can't be told from zero
 _NEWTON_STEPS = 40
 _NEGLIGIBLE = 1e-9  # nats
