@@ -4,7 +4,7 @@ description: >-
   There are as many points as dimensions. How far apart must the centres be for the points to be
   clustered, in principle and by AMP?
 problem: {name: clustering, groups: 30, alpha: 1}
-signal: [0.5, 0.77, 1.2, 1.4]
+signal: [0.5, 0.8, 1.2, 1.4]
 p: 2000
 init: [random, informed]
 tolerance: 1e-5

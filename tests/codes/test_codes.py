@@ -141,3 +141,12 @@ def test_a_noise_that_is_tied_to_the_code_is_drawn(run):
     first, _, second, _ = draw(store).axes
     assert first.lines[0].get_xdata().tolist() == [0.25, 0.45, 0.5]
     assert second.lines[0].get_xdata().max() == 0.375
+
+
+def test_certainty_about_a_word_that_fails_its_checks_is_inconsistent():
+    checks = draw_code(Ensemble(3, 6), 120)
+    decoder = Decoder(checks, np.ones(120))
+    wrong = np.r_[-1.0, np.ones(119)]
+    assert decoder.consistent(decoder.start)
+    assert not decoder.consistent(decoder.start._replace(estimate=wrong))
+    assert decoder.consistent(decoder.start._replace(estimate=0.9 * wrong))

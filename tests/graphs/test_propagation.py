@@ -74,3 +74,32 @@ def test_a_loose_tolerance_does_not_stop_at_the_unstable_point():
 def test_a_repeated_edge_is_refused():
     with pytest.raises(ValueError, match="twice"):
         Graph.from_edges(3, np.array([[0, 1], [1, 0]]))
+
+
+@pytest.mark.parametrize(
+    ("groups", "theta", "degree", "nodes"),
+    [
+        (4, 0.9, 60, 1000),
+        pytest.param(10, 0.7, 30, 10_000, marks=pytest.mark.slow),
+        pytest.param(10, 1, 20, 2000, marks=pytest.mark.slow),
+        pytest.param(5, -0.25, 300, 1500, marks=pytest.mark.slow),
+    ],
+)
+def test_a_high_degree_gives_every_group(groups, theta, degree, nodes):
+    for seed in range(4):
+        found = simulate(BlockModel(groups, theta), degree, nodes, seed)
+        assert found.status == "ok" and found.accuracy > 0.999
+
+
+def test_merged_groups_are_inconsistent_and_give_way_to_a_spectral_start():
+    model = BlockModel(4, 0.8)
+    graph, truth = draw_graph(model, 40, 1000)
+    merged = np.eye(4)[np.maximum(truth, 1)]
+    ends = []
+    for rng in (None, np.random.default_rng(0)):
+        algorithm = BeliefPropagation(model, 40, graph, merged, rng)
+        ends.append(drive(algorithm, algorithm.start, max_iter=50, tolerance=1e-10))
+    stuck, freed = ends
+    assert (stuck.status, freed.status) == ("inconsistent", "ok")
+    assert len(set(zip(freed.state.estimate.argmax(axis=1), truth, strict=True))) == 4
+    assert algorithm.evidence(freed.state) > algorithm.evidence(stuck.state)

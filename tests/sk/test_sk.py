@@ -130,3 +130,34 @@ def test_any_store_is_drawn(run, study, tmp_path):
     store = run(kind="sk_amp", max_iter=5, **study)
     render(lambda: draw(store), "", [tmp_path / "figure.svg"])
     assert "overlap" in (text := (tmp_path / "figure.svg").read_text()) or "change" in text
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_weak_field_rescales_the_overlap(run, seed):
+    """The response is linear, so q / h^2 does not depend on h, however far below the tolerance q is."""
+    fields = [10 ** np.random.default_rng(seed).uniform(-10, -7), 1e-4]
+    store = run(kind="sk_amp", beta=0.6, field=fields, spins=100).sel(algorithm="amp", seed=0)
+    assert (store.status == "ok").all()
+    for name in ("overlap", "se_overlap"):
+        weak, stronger = (store[name] / store.field**2).values
+        assert weak == pytest.approx(stronger, rel=5e-3)
+
+
+def test_a_cycle_is_continued_as_the_iteration_would():
+    couplings = Couplings.draw(np.random.default_rng(0), 50)
+    matrix = dense(couplings)
+    history = [np.full(50, 0.5)]
+    for _ in range(401):
+        m = history[-1]
+        history.append(np.tanh(2 * (0.2 + matrix @ m) - 4 * (1 - np.mean(m**2)) * m))
+    assert np.allclose(history[200], history[202], rtol=0, atol=1e-12)
+    found = iterate(couplings, "tap", 2, 0.2, start=0.5, max_iter=401, tolerance=1e-12)
+    np.testing.assert_allclose(found.overlaps, np.mean(np.square(history), axis=1), atol=1e-9)
+    assert (found.iterations, found.status) == (401, "max_iter")
+
+
+def test_a_frozen_end_of_amp_is_inconsistent():
+    """Ferromagnetic couplings are not the model's, and give cavity fields that are far too large."""
+    couplings = Couplings(100, np.full(5050, 0.05))
+    found = iterate(couplings, "amp", 2, 0.1, start=0.5, max_iter=50, tolerance=1e-12)
+    assert found.status == "inconsistent"

@@ -14,6 +14,8 @@ from spinodal.plotting.style import COLOURS, canvas, label, legend
 _FEWEST_FOR_AN_AXIS = 4  # values of a parameter; fewer get a panel each
 _SHOWN_STEPS = 20  # of the overlap, which settles long before the magnetisations do
 _SHOWN_SEEDS = 8
+_MOST_LINEAR_STEPS = 400  # with more, a quick convergence would be lost against the axis
+_SHOWN_CURVES = 5
 _DASHES = ("-", "--", ":", "-.")
 _PALE = ListedColormap(colormaps["YlOrBr"](np.linspace(0, 0.7, 128)))  # under a black line
 _OVERLAP = "overlap $q$"
@@ -45,7 +47,24 @@ def _changes(ax: Axes, case: xr.Dataset) -> None:
         guide = "decay at the de Almeida-Thouless rate"
         ax.plot(steps, first * rate ** (steps - 1), "k--", lw=1.1, label=guide)
     ax.set(xlabel="iteration", ylabel="mean square change per step")
+    if case.iteration.size > _MOST_LINEAR_STEPS:
+        ax.set(xscale="log", xlim=(1, case.iteration.size))
     ax.set_ylim(max(min(limits[0], 1e-3), float(case.tolerance) / 10), 8)
+
+
+def _parisi(ax: Axes, store: xr.Dataset) -> None:
+    """Draw q(x), for as many points as can be told apart."""
+    curves = store.parisi_overlap
+    for name in swept(store.free_energy):
+        count = min(curves.sizes[name], _SHOWN_CURVES)
+        curves = curves.isel(
+            {name: np.linspace(0, curves.sizes[name] - 1, count).round().astype(int)}
+        )
+    cases = variants(curves, "parisi_x", most=_SHOWN_CURVES)
+    shades = colormaps["magma"](np.linspace(0.75, 0.1, len(cases)))
+    for shade, (text, where) in zip(shades, cases, strict=True):
+        ax.plot(curves.parisi_x, curves.isel(where), color=shade, label=text or None)
+    ax.set(xlabel="$x$", ylabel="Parisi's overlap $q(x)$")
 
 
 def _traces(store: xr.Dataset) -> Figure:
@@ -70,7 +89,11 @@ def _traces(store: xr.Dataset) -> Figure:
 def _curves(store: xr.Dataset, x: str) -> Figure:
     store = store.sortby(x)
     cases = variants(store.get("overlap", store.se_overlap), "algorithm", x, most=4)
-    figure, axes = canvas(len(cases) + 2, columns=3, width=3.6)
+    has_parisi = "parisi_overlap" in store
+    figure, axes = canvas(
+        len(cases) + 2 + has_parisi, columns=2 if len(cases) == 1 else 3, width=3.6
+    )
+    energy, stability = axes[len(cases) : len(cases) + 2]
     for ax, (text, where) in zip(axes, cases, strict=False):
         case = store.isel(where)
         _overlaps(ax, case.se_overlap, case.get("overlap"), x)
@@ -78,10 +101,15 @@ def _curves(store: xr.Dataset, x: str) -> Figure:
         ax.set_title(text)
     theories = variants(store.free_energy, x, most=len(_DASHES))  # colours are the algorithms'
     for dashes, (text, where) in zip(_DASHES, theories, strict=False):
-        lines(axes[-2], store.free_energy.isel(where), x, text, color="k", ls=dashes)
-        lines(axes[-1], store.at_parameter.isel(where), x, color="k", ls=dashes)
-    axes[-1].axhline(1, color="0.7", lw=1, label="de Almeida-Thouless threshold")
-    axes[-1].set_ylabel("AT parameter")
+        if has_parisi:
+            symmetric = store.rs_free_energy.isel(where)
+            lines(energy, symmetric, x, "replica-symmetric", color=COLOURS[3], ls=dashes, lw=1)
+        lines(energy, store.free_energy.isel(where), x, text, color="k", ls=dashes)
+        lines(stability, store.at_parameter.isel(where), x, color="k", ls=dashes)
+    stability.axhline(1, color="0.7", lw=1, label="de Almeida-Thouless threshold")
+    stability.set_ylabel("AT parameter")
+    if has_parisi:
+        _parisi(axes[-1], store)
     legend(figure)
     return figure
 
