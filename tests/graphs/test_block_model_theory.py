@@ -103,10 +103,9 @@ def test_propagation_follows_the_theory_in_the_easy_phase(groups, theta, degree)
 @pytest.mark.slow
 def test_in_the_hard_phase_only_an_informed_start_finds_the_colouring():
     solved = theory(5, -0.25)
-    solution = solved.solve([12, 13, 14, solved.transition.alpha_it])
+    solution = solved.solve([12, 13, 14])
     assert solution.phase[:3].tolist() == ["impossible", "impossible", "hard"]
     assert (solution.overlap[:3] > 0).tolist() == [[0, 0, 0], [0, 0, 1], [1, 0, 1]]
-    assert solution.status[3].tolist() == ["unresolved", "ok", "ok"]
     random, informed = (simulate(solved.model, 14, 30_000, informed=each) for each in (False, True))
     assert (random.status, informed.status) == ("ok", "ok")
     assert random.overlap == pytest.approx(0, abs=1e-3)
@@ -142,6 +141,16 @@ def test_the_series_changes_the_order_of_four_groups_at_the_known_degree():
     theta = brentq(lambda theta: onset(BlockModel(4, theta)).bend, -1 / 3, 0)
     assert theta**-2 == pytest.approx(22.2694, abs=1e-4)
     assert not onset(BlockModel(5, 1)).has_loop
+
+
+@pytest.mark.slow
+def test_a_degree_within_the_errors_of_a_threshold_gets_larger_populations():
+    solved = theory(5, -0.25, 500)
+    edge = solved.transition.alpha_it + 3.9 * solved.transition_stderr.alpha_it
+    rough = BlockModelTheory(solved.model, 500, refine=False)
+    assert rough.solve(edge).status[0].tolist() == ["unresolved", "ok", "ok"]
+    finer = BlockModelTheory(solved.model, 2000, refine=False).solve(edge)
+    assert solved.solve(edge).overlap.tolist() == finer.overlap.tolist()
 
 
 def test_a_decimal_can_name_colouring():

@@ -39,6 +39,8 @@ _GROWING = 1.001
 """The ratio of an estimate's mean square to that of the step before."""
 _STEP_OVER_ERROR = 1e-4
 """The largest mean square step of a converged run, relative to the error that it believes it has."""
+_FEWEST_SOLVER_STEPS = 50
+"""With fewer, an eigensolver would do no better than the linear steps."""
 _MORE_TRIES = 2
 """Further spectral starts where luck has a part: in the turn to groups or sources, and for a tensor."""
 
@@ -69,6 +71,7 @@ class LowRankAmp(Iteration[State]):
         laws = (spike.v, spike.u)
         self._centred = all(is_centred(law) for law in laws if isinstance(law, Prior))
         self._rng = generator("low-rank rotations")
+        self._solver_steps = 0
         self._other_starts: Iterator[State] = iter(())
         self._least_evidence = -math.inf  # an informed start may rightly stay in a metastable state
 
@@ -94,17 +97,20 @@ class LowRankAmp(Iteration[State]):
         if strength <= 1 or max_iter < 2:
             yield self.start(faint)
             return
-        steps = min(self._spectral.steps(p), 2 * max_iter // 3)
+        steps = min(self._spectral.steps(p), max_iter // 2)
+        if self.spike.order == 2 and max_iter // 2 >= _FEWEST_SOLVER_STEPS:
+            self._solver_steps = max_iter // 2
 
         def spectral() -> State:
             return self.start(self._spectral.first_estimate(rng, p))._replace(linear_steps=steps)
 
         # At a weak signal, a mean or the pull between several groups beats the eigenvectors.
         needs_eigenvectors = strength >= _STRONG or (self._centred and self.v.rank == 1)
-        if self.spike.order == 2 and needs_eigenvectors:
-            yield from (spectral(), self.start(faint))
-        else:
-            yield from (self.start(faint), spectral())
+        spectral_first = self.spike.order == 2 and needs_eigenvectors
+        yield spectral() if spectral_first else self.start(faint)
+        if steps < self._spectral.steps(p):  # the run is short of steps, and not of starts
+            return
+        yield self.start(faint) if spectral_first else spectral()
         if self.v.rank > 1 or self.spike.order > 2:
             yield from (spectral() for _ in range(_MORE_TRIES))
 
@@ -147,9 +153,13 @@ class LowRankAmp(Iteration[State]):
 
     def _linear_step(self, state: State, steps_left: int) -> Step[State]:
         new = self._advance(state, 0.0)
-        if steps_left > 1 and not self._spectral.is_done(state, new):
+        is_done = self._spectral.is_done(state, new)
+        if steps_left > 1 and not is_done:
             new = new._replace(linear_steps=steps_left - 1)
         else:
+            if not is_done and self._solver_steps:
+                new = self._spectral.on_eigenvectors(new, self.data, self._solver_steps)
+                new = self._advance(new._replace(linear_steps=0), 0.0)
             new = self._spectral.handed_over(new, self._rng)
         return Step(new, change=0.0, residual=math.inf, settled=False)
 

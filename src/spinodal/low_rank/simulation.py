@@ -1,21 +1,18 @@
 """AMP and PCA on a drawn instance, scored against its truth up to the problem's symmetry."""
 
 import math
-import warnings
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.sparse.linalg import lobpcg
 
 from spinodal.core.jit import Array
 from spinodal.inference.iteration import Run, drive
 from spinodal.low_rank.amp import LowRankAmp
+from spinodal.low_rank.eigenvectors import leading_eigenvectors
 from spinodal.low_rank.factors import Isotropic
 from spinodal.low_rank.instance import Instance
 from spinodal.low_rank.state import State
-
-_PCA_TOLERANCE = 1e-3  # of an eigenvector's residual, relative to its eigenvalue
 
 
 @dataclass(frozen=True)
@@ -99,17 +96,9 @@ def run_pca(instance: Instance, max_iter: int = 200) -> tuple[dict[str, float], 
     spike, data = instance.spike, instance.data
     if spike.order > 2:
         return {}, "not_applicable"
-
-    def product(vectors: Array) -> Array:
-        image = data.forward(vectors)
-        return image if instance.u is None else data.backward(image)
-
-    edge = 2.0 if instance.u is None else (1 + math.sqrt(spike.alpha)) ** 2
     start = instance.rng.standard_normal(instance.v.shape)
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # the status says it
-        values, vectors = lobpcg(product, start, tol=_PCA_TOLERANCE * edge / 2, maxiter=max_iter)
-    miss = np.linalg.norm(product(vectors) - vectors * values, axis=0)
-    ending = "ok" if (miss < _PCA_TOLERANCE * np.maximum(values, edge)).all() else "max_iter"
+    vectors, converged = leading_eigenvectors(spike, data, start, max_iter)
+    ending = "ok" if converged else "max_iter"
     cos2_v = _cos2(vectors, instance.v)
     if instance.u is None:
         return {"pca_cos2": cos2_v}, ending

@@ -16,6 +16,8 @@ import numpy as np
 from scipy.linalg import polar
 
 from spinodal.core.jit import Array
+from spinodal.low_rank.data import Data
+from spinodal.low_rank.eigenvectors import leading_eigenvectors
 from spinodal.low_rank.factors import Belief, Denoiser, Factor, Isotropic
 from spinodal.low_rank.state import Side, State
 from spinodal.models.problems.problem import Spike
@@ -23,7 +25,7 @@ from spinodal.numerics.rotation import matrix_function, turn_towards, whitening
 
 _ALIGNED = 0.98
 """Mean squared cosine of two estimates in a row. They are orthogonal until eigenvectors emerge."""
-_PATIENCE = 3
+_PATIENCE = 1.5
 """Steps allowed, over those that an instance of typical strength needs."""
 _TENSOR_STEPS = 40
 _VISIBLE = 2.0
@@ -132,6 +134,26 @@ class SpectralStart:
         if self._spike.order > 2:
             return bool(_power(new.v).item() > _VISIBLE)
         return bool(((old.estimate.T @ new.estimate / p) ** 2).sum() / rank > _ALIGNED)
+
+    def on_eigenvectors(self, state: State, data: Data, max_iter: int) -> State:
+        """Return the linear steps' fixed point, for an instance in which they fail to find it.
+
+        By chance, the leading eigenvalue may barely leave the others although its vector has a good
+        overlap. The recursion can't tell them apart, and a solver that compares directions can.
+        """
+        vectors = leading_eigenvectors(self._spike, data, state.estimate.copy(), max_iter).vectors
+        estimate = vectors @ whitening(vectors)
+        image = data.forward(estimate)
+        # One over the size of a typical instance's field, for a signal of 1.
+        root = math.sqrt(self._spike.alpha)
+        if self._u is None:
+            weight = self.strength**-0.5
+        else:
+            cos2 = (1 - self.strength**-2) / (1 + 1 / (root * self.strength))
+            weight = math.sqrt(1 - cos2) / root
+        response = weight / math.sqrt(self._signal) * np.eye(self._v.rank)
+        belief = state.v.belief._replace(mean=estimate, response=response)
+        return state._replace(v=Side(belief, image @ whitening(image)))
 
     def handed_over(self, state: State, rng: np.random.Generator) -> State:
         """Scale and turn the last fields, so that the overlap that AMP believes in is the true one."""
