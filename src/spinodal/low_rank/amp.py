@@ -39,6 +39,8 @@ _GROWING = 1.001
 """The ratio of an estimate's mean square to that of the step before."""
 _STEP_OVER_ERROR = 1e-4
 """The largest mean square step of a converged run, relative to the error that it believes it has."""
+_TELLING_BIAS = 0.05
+"""The square bias from missing entries, relative to the noise, above which they are filled in."""
 _FEWEST_SOLVER_STEPS = 50
 """With fewer, an eigensolver would do no better than the linear steps."""
 _MORE_TRIES = 2
@@ -68,6 +70,8 @@ class LowRankAmp(Iteration[State]):
         self.u = None if spike.u is None else factor(spike.u, spike.rank)
         self._compiled = compiled_prior(self.u)
         self._spectral = SpectralStart(spike, signal, self.v, self.u)
+        snr = signal * self.v.rho**spike.order
+        self._fills_in = snr * data.unseen_share(self.v) > _TELLING_BIAS
         laws = (spike.v, spike.u)
         self._centred = all(is_centred(law) for law in laws if isinstance(law, Prior))
         self._rng = generator("low-rank rotations")
@@ -133,7 +137,7 @@ class LowRankAmp(Iteration[State]):
             u = Side(belief, a)
         else:
             field = root * self.data.forward(a) - onsager
-            if not linear:
+            if self._fills_in and not linear:
                 field += signal * self.data.unseen(a)
             if self.u is None:
                 return State(_update(v_law, old, precision, field, a, keep))

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.linalg.blas import ssymm, ssymv
 
 from spinodal.core.jit import Array
+from spinodal.low_rank.factors import Factor
 from spinodal.low_rank.implicit import ImplicitSymmetric
 from spinodal.models.matrices import ImplicitMatrix
 
@@ -28,6 +29,10 @@ class Data(ABC):
 
     def backward(self, vectors: Array) -> Array:
         return self.forward(vectors)
+
+    def unseen_share(self, law: Factor) -> float:
+        """Estimate the mean square of `unseen`, relative to that of the spike's whole product."""
+        return 0.0
 
     def unseen(self, estimate: Array) -> Array | float:
         """Return what missing entries would add to `forward`, if the spike were the estimate's own.
@@ -75,6 +80,9 @@ class DenseSymmetric(Data):
         if vectors.shape[1] <= _FEW_COLUMNS:
             return np.stack([ssymv(scale, upper, each) for each in vectors.T], axis=1, dtype=float)
         return np.ascontiguousarray(ssymm(scale, upper, vectors), float)
+
+    def unseen_share(self, law: Factor) -> float:
+        return (law.rank * (1 + law.norm_variance) / len(self.entries)) ** 2
 
     def unseen(self, estimate: Array) -> Array:
         return estimate * (estimate**2).sum(axis=1, keepdims=True) / len(estimate)

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from spinodal.core.jit import Array, jit
 from spinodal.low_rank.data import Data
+from spinodal.low_rank.factors import Factor
 
 Indices = NDArray[np.int32]
 
@@ -79,6 +80,9 @@ class TensorEntries(Data):
         for column, vector in enumerate(vectors.T):
             _contract(self.indices, self.values, np.ascontiguousarray(vector), out[:, column])
         return np.ascontiguousarray(self._scale * out)
+
+    def unseen_share(self, law: Factor) -> float:
+        return (1 + law.norm_variance) ** (self.indices.shape[1] - 1) * self._scale**2
 
     def unseen(self, estimate: Array) -> Array:
         """Make up for each index being in more or fewer entries than the mean, and weightier ones."""

@@ -8,6 +8,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import LinearConstraint, minimize
 
 from spinodal.core.jit import Array
@@ -118,7 +119,7 @@ def _new_edges(beta: float, edges: Array, slopes: Array) -> Array:
     return (edges[:-1] + widths / 2)[coarse]
 
 
-def _plateau_cells(field: float, jumps: Array) -> Array:
+def _plateau_cells(field: float, jumps: Array) -> NDArray[np.int64]:
     """Return the cells whose two edges share the least or the greatest overlap between them."""
     used = np.flatnonzero(jumps > _NO_WEIGHT)
     cells = [used[-1] - 1, used[0]] if field else [used[-1] - 1]  # without a field, q(0) = 0
