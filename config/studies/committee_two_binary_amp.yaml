@@ -8,7 +8,7 @@ hidden_units: 2
 alpha: [0.4, 0.8, 1.2, 1.4, 1.85, 2.15, 2.4]
 p: 3000
 seeds: 4
-max_iter: 250
+max_iter: 600
 publication:
   alpha: {start: 0.1, stop: 2.5, num: 25}
   p: 16000

@@ -8,10 +8,9 @@ noise_std: 0.1
 alpha: [0.3, 0.5, 0.7, 1, 1.25, 1.555, 2, 2.4, 3, 4, 6, 10, 20]
 p: 300
 tolerance: 1e-5
-max_iter: 100
+max_iter: 500
 seeds: 3
 publication:
   alpha: {start: 0.3, stop: 100, num: 40, scale: log}
   p: 4000
-  max_iter: 300
   seeds: 8

@@ -252,12 +252,25 @@ def test_a_jump_that_the_grid_steps_over_gives_no_number():
 
 @pytest.mark.parametrize("h", [0.01, 1, 1e4])
 def test_the_two_rules_for_classes_agree(h):
-    sampled = np.mean([classes._on_points(4, h, number) for number in range(4)], axis=0)
+    sampled = np.mean([classes._on_points(4, h, number, 10) for number in range(4)], axis=0)
     np.testing.assert_allclose(sampled, classes._on_grid(4, h, 0.13), 2e-3)
 
 
 @slow
 def test_ten_classes_have_one_fixed_point():
-    log_alpha = [classes._averages(10, h)[0, 0] for h in np.geomspace(1e-3, 1e5, 12)]
+    log_alpha = [classes._averages(10, h, 10)[0, 0] for h in np.geomspace(1e-3, 1e5, 12)]
     assert all(after - before > 0.7 for before, after in itertools.pairwise(log_alpha))
     assert classes.solve(10, 0).gen_error == pytest.approx(0.9)
+
+
+@slow
+def test_a_faint_covariance_is_sampled_until_its_threshold_is_accurate():
+    """For cos(4 z), a label leaves the fields +-(t + k pi / 2), and 1 / alpha = E (E[z^2 | y] - 1)^2."""
+    z = (np.arange(200)[:, None] + 0.5) * math.pi / 800 + np.arange(-8, 9) * math.pi / 2
+    weights = np.exp(-z * z / 2)
+    g = (weights * (z * z - 1)).sum(axis=1) / weights.sum(axis=1)
+    found = MultiIndexTheory(own(lambda z: np.cos(4 * z), 1)).weak_recovery
+    assert found.status == "ok"
+    assert found.alpha == pytest.approx(
+        1 / np.average(g * g, weights=weights.sum(axis=1)), rel=0.01
+    )

@@ -23,7 +23,9 @@ from spinodal.multi_index.solution import Solution
 from spinodal.numerics.special import normal_density
 
 MAX_GRID_CLASSES = 4
-_SCRAMBLINGS, _LOG2_POINTS = 4, 10
+_SCRAMBLINGS = 4
+_LOG2_POINTS = 10, 12, 14  # in each scrambling; more are taken until the error meets the aim
+_AIM = 2e-3  # for the overlap
 _T = np.arange(-6.5, 8.6, 0.5)[:, None]
 
 
@@ -56,16 +58,16 @@ def _on_grid(classes: int, h: float, step: float) -> tuple[float, float]:
 
 
 @lru_cache(maxsize=32)
-def _draws(classes: int, scrambling: int) -> tuple[Array, Array, Array]:
+def _draws(classes: int, scrambling: int, log2_points: int) -> tuple[Array, Array, Array]:
     """Draw the best rival's field, how far the others are below it, and one more normal."""
-    u = uniform_points(classes, _LOG2_POINTS, scrambling)
+    u = uniform_points(classes, log2_points, scrambling)
     best = ndtri(top := u[1] ** (1 / (classes - 1)))
     return best, best - np.vstack([best, ndtri(top * u[2:])]), ndtri(u[0])
 
 
-def _on_points(classes: int, h: float, scrambling: int) -> tuple[float, float]:
+def _on_points(classes: int, h: float, scrambling: int, log2_points: int) -> tuple[float, float]:
     """Use Sobol points, with the lead over the best rival drawn where the integrand is large."""
-    (best, behind, normal), spread = _draws(classes, scrambling), math.sqrt(h)
+    (best, behind, normal), spread = _draws(classes, scrambling, log2_points), math.sqrt(h)
     width = 1.15 / math.sqrt(1 + h / 2.5)
     gap = width * normal - best / (1 + h / 2.5)
     weights = width * normal_density(best + gap) / normal_density(normal) / normal.size
@@ -86,12 +88,14 @@ def misclassified(classes: int, h: float) -> float:
     return 1 - classes * float((weights * both ** (classes - 1)).sum() / weights.sum())
 
 
-def _averages(classes: int, h: float) -> Array:
+def _averages(classes: int, h: float, log2_points: int) -> Array:
     """Return the rows ln alpha and Psi, for the best rule and then for those that check it."""
     if classes <= MAX_GRID_CLASSES:
         found = np.array([_on_grid(classes, h, step) for step in (0.13, 0.18)])
     else:
-        each = np.array([_on_points(classes, h, number) for number in range(_SCRAMBLINGS)])
+        each = np.array(
+            [_on_points(classes, h, number, log2_points) for number in range(_SCRAMBLINGS)]
+        )
         mean, error = each.mean(axis=0), each.std(axis=0, ddof=1) / math.sqrt(len(each))
         found = np.array([mean, mean + error])
     information = found[:, 0] * classes / (classes - 1)
@@ -119,7 +123,15 @@ def solve(classes: int, alpha: float) -> Solution:
     """
     if alpha < 1e-100:
         return (nothing := _solution(classes, alpha, 0.0, -math.log(classes))).against([nothing])
-    at = lru_cache(None)(lambda log_h: _averages(classes, math.exp(log_h)))
+    for log2_points in _LOG2_POINTS:
+        found = _fixed_point(classes, alpha, log2_points)
+        if found.status == "ok" and found.overlap_stderr < _AIM:
+            break
+    return found
+
+
+def _fixed_point(classes: int, alpha: float, log2_points: int) -> Solution:
+    at = lru_cache(None)(lambda log_h: _averages(classes, math.exp(log_h), log2_points))
     guess = math.log(alpha / classes * (1.5 + 2 * alpha / classes))
     log_h = brentq(lambda x: at(x)[0, 0] - math.log(alpha), guess - 2, guess + 2, xtol=1e-8)
     (log_alpha, other), (psi, other_psi) = at(log_h)

@@ -17,7 +17,9 @@ from spinodal.multi_index.faint_terms import forbids_a_covariance, forbids_a_mea
 from spinodal.multi_index.sampling import normal_points
 from spinodal.multi_index.solution import Threshold
 
-_SCRAMBLINGS, _LOG2_POINTS = 8, 17
+_SCRAMBLINGS = 8
+_LOG2_POINTS = 17, 19, 21  # in each scrambling; more are taken until the error meets the aim
+_AIM = 0.01  # relative to the threshold
 _EDGES = 2048  # of the fine bins in g, which the noise then mixes into those of y
 _BINS = 1024
 
@@ -39,21 +41,21 @@ def _bins(edges: Array, values: Array) -> Array:
     return 2 * after + (edges[after.clip(max=edges.size - 1)] == values)
 
 
-def _labelled(link: Link, scrambling: int) -> tuple[Array, Array, Array]:
+def _labelled(link: Link, log2_points: int, scrambling: int) -> tuple[Array, Array, Array]:
     """Return fields, their labels and their weights. They are drawn too wide, to see the tails."""
     width = 1 + 0.45 / math.sqrt(link.units)
-    z = width * normal_points(link.units, _LOG2_POINTS, scrambling)
+    z = width * normal_points(link.units, log2_points, scrambling)
     weights = np.exp((z * z).sum(axis=0) * (width**-2 - 1) / 2)
     return z, link.values(z), weights / weights.sum()
 
 
 @lru_cache(maxsize=32)
-def _binned(link: Link) -> tuple[Array, Array, Array, Array]:
+def _binned(link: Link, log2_points: int) -> tuple[Array, Array, Array, Array]:
     """Return each bin's masses, its mean g, and its sums of z and z z^T - I, by scrambling."""
     units, upper, tables = link.units, np.triu_indices(link.units), []
-    edges = _quantiles(*_labelled(link, _SCRAMBLINGS)[1:], _EDGES)  # from points of their own
+    edges = _quantiles(*_labelled(link, log2_points, _SCRAMBLINGS)[1:], _EDGES)  # from other points
     for scrambling in range(_SCRAMBLINGS):
-        z, values, weights = _labelled(link, scrambling)
+        z, values, weights = _labelled(link, log2_points, scrambling)
         rows = [
             np.ones(values.size),
             values,
@@ -123,7 +125,15 @@ def weak_recovery(link: Link, noise_std: float = 0.0) -> Threshold:
     """
     if shows_a_mean(link):
         return Threshold(0.0)
-    masses, labels, first, second = _binned(link)
+    for log2_points in _LOG2_POINTS:
+        found = _sampled(link, noise_std, log2_points)
+        if found.stderr <= _AIM * found.alpha:
+            break
+    return found
+
+
+def _sampled(link: Link, noise_std: float, log2_points: int) -> Threshold:
+    masses, labels, first, second = _binned(link, log2_points)
     decided = forbids_a_mean(link)
     if not (decided or _vanishes(masses, labels, first)):
         return Threshold(0.0)

@@ -6,7 +6,7 @@ import numpy as np
 from campaign.agreement import STRONGEST_SIGNAL, Run, any_scale, log_uniform, solved
 
 KIND = "multi_index"
-MODELS = 36
+MODELS = 48
 
 MOST_SAMPLES = 4000
 LEAST_P, MOST_P = 30, 250
