@@ -95,7 +95,10 @@ def iterate(instance: Instance, weights: Weights, state: State, keep: float = 0.
         instance.matrix, instance.labels, estimate, state.vd, state.vs, state.memory, floor
     )
     if state.strength < 1:
-        g, back, hd, hs = (state.strength * each for each in (g, back, hd, hs))
+        g *= state.strength
+        back *= state.strength
+        hd *= state.strength
+        hs *= state.strength
     field = back + hd * estimate + (hs - hd) * estimate.mean(axis=0)
     if keep:  # g is damped with the rest, or it is no longer the Onsager term of the estimate
         hd, hs = hd + keep * (state.hd - hd), hs + keep * (state.hs - hs)

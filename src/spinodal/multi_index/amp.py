@@ -31,6 +31,8 @@ _FAINT = 0.1  # size of a random start: an estimate of zero would never break a 
 _INFORMED = 100.0  # signal-to-noise ratio of an informed start
 _LARGEST_NORM = 10.0  # the teacher's is 1
 _LEAST_UNIT = 1e-3  # a smaller variance scales the tolerance down with it
+_PATIENCE = 60  # iterations; near a threshold, a finite instance can circle its end for ever
+_LATE_KEEP = 0.8  # the damping from then on, which turns such circles into spirals
 _MOST_IMAGES = 4  # that are tried from one end
 _SHARP = 0.2  # a variance below which g at the estimated fields predicts the label
 _FAR = 0.03  # from the identity, for a linear map that is worth a run
@@ -59,6 +61,8 @@ class State:
     memory: Array
     """The f of the Onsager term."""
     seen: Seen | None = None
+    age: int = 0
+    """Iterations since its start."""
 
     @cached_property
     def variance(self) -> Array:
@@ -105,10 +109,15 @@ class MultiIndexAmp(Iteration[State]):
     tolerance: float
     noise: Array
     """Standard normals, one a weight, from which other starts are made."""
+    adaptive: bool = True
+    """False if the user has fixed the damping."""
 
     clear_evidence = 1.0  # the lattices leave an error of this order in the sum of ln Z
 
     def step(self, state: State, keep: float) -> Step[State] | None:
+        asked = keep
+        if self.adaptive and state.age >= _PATIENCE:
+            keep = max(keep, _LATE_KEEP)
         estimate = state.estimate
         p = self.matrix.shape[1]
         omega = np.array([*map(self.matrix.forward, estimate)]) - state.variance @ state.memory
@@ -122,6 +131,7 @@ class MultiIndexAmp(Iteration[State]):
             # f is damped with the rest, or it is no longer the Onsager term of the estimate.
             memory=(1 - keep) * f + keep * state.memory,
             seen=Seen(omega, state.variance, log_z, _bethe(state, log_z)),
+            age=state.age + 1,
         )
         if (norms := new.norms())[-1] > _LARGEST_NORM:
             return None
@@ -130,6 +140,7 @@ class MultiIndexAmp(Iteration[State]):
         change = float(np.mean((new.estimate - estimate) ** 2))
         residual = np.mean((zoom @ (new.estimate - estimate)) ** 2)
         residual += np.mean((zoom @ (new.variance - state.variance) @ zoom) ** 2)
+        residual *= ((1 - asked) / (1 - keep)) ** 2  # the driver undoes only its own damping
         # A new direction grows out of an overlap so faint that its steps pass for convergence.
         settled = bool((norms <= 1.01 * state.norms() + 1e-12).all())
         return Step(new, change, float(residual), settled)
@@ -144,7 +155,7 @@ class MultiIndexAmp(Iteration[State]):
         allowed = _SCATTER * math.sqrt(units / p)
         norms = state.estimate @ state.estimate.T / p + state.variance
         scores = identity + state.memory @ state.memory.T / p
-        misfit = log_ratio(scores, np.linalg.inv(state.variance))
+        misfit = log_ratio(scores, applied(np.reciprocal, state.variance))
         return bool(max(np.linalg.norm(each, 2) for each in (norms - identity, misfit)) < allowed)
 
     def _images(self, seen: Seen) -> list[Array]:
@@ -221,6 +232,11 @@ def run_amp(
     """Iterate from a faint random estimate, or from a close observation of the teacher."""
     start = _start(instance.noise, instance.labels.size, instance.weights if informed else None)
     algorithm = MultiIndexAmp(
-        instance.teacher, instance.matrix, instance.labels, tolerance, instance.noise
+        instance.teacher,
+        instance.matrix,
+        instance.labels,
+        tolerance,
+        instance.noise,
+        damping is None,
     )
     return drive(algorithm, start, max_iter=max_iter, tolerance=tolerance, damping=damping)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import null_space
 
 from spinodal.core.jit import Array
@@ -39,9 +40,11 @@ class Boxes:
     values: Array
     """The value of g in each box, with an axis for each normal."""
 
-    def index(self, z: Array) -> tuple[Array, ...]:
+    def index(self, z: Array) -> tuple[NDArray[np.intp], ...]:
         """Return the box of each point."""
-        return tuple(map(np.searchsorted, self.cuts, self.normals @ z))
+        return tuple(
+            cuts.searchsorted(x) for cuts, x in zip(self.cuts, self.normals @ z, strict=True)
+        )
 
 
 def _crossings(link: Link, inside: Array, outside: Array) -> Array:
@@ -78,7 +81,7 @@ def _boxes_of(link: Link, walls: list[_Wall]) -> tuple[Boxes, Array] | None:
     places: list[list[float]] = []
     for normal, place in walls:
         for known, cuts in zip(normals, places, strict=True):
-            sign = np.sign(known @ normal)
+            sign = float(np.sign(known @ normal))
             if np.linalg.norm(sign * normal - known) < _SAME:
                 cuts.append(sign * place)
                 break

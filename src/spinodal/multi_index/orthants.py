@@ -10,6 +10,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import ndtr, owens_t
 
 from spinodal.core.jit import Array, jit
@@ -154,7 +155,7 @@ def _crowded(centres: Array, widths: Array, count: int) -> tuple[Array, Array]:
 class _Sharp(NamedTuple):
     """The walls that are narrower than 1 as functions of one standard normal of the outer rule."""
 
-    axes: Array
+    axes: NDArray[np.intp]
     cuts: Array
     widths: Array
     is_slight: bool

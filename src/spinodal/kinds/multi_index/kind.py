@@ -61,7 +61,7 @@ class Parameters(Options):
     tolerance: float = Field(1e-6, ge=0, le=1e-2)
     """Mean square step below which AMP has converged."""
     damping: float | None = Field(None, ge=0, lt=1)
-    """Fraction of the old value kept. By default none, until AMP oscillates."""
+    """Fraction of the old value kept. By default none, until AMP oscillates or lingers."""
     seed: int = 0
     """Number of the random instance."""
 

@@ -11,6 +11,7 @@ from matplotlib.ticker import LogLocator
 from spinodal.plotting.curves import (
     along,
     curve,
+    lines,
     log_if_decades,
     mean_and_error,
     scale_axis,
@@ -153,7 +154,22 @@ def _thresholds(store: xr.Dataset) -> Figure:
     return figure
 
 
+def _targets(store: xr.Dataset, target: str) -> Figure:
+    figure, (ax,) = canvas()
+    needed = store.alpha_to_target.where(np.isfinite(store.alpha_to_target))
+    lines(ax, needed.sel(estimator="bayes", drop=True), target, "Bayes-optimal", marker="o")
+    lines(ax, needed.sel(estimator="amp", drop=True), target, "AMP", ls="--", marker="x")
+    ax.set_ylabel(f"{_ALPHA} that reach it")
+    return figure
+
+
 def draw(store: xr.Dataset) -> Figure:
-    figure = _learning_curves(store) if "overlap" in store else _thresholds(store)
+    targets = [str(name) for name in store.dims if str(name).startswith("target_")]
+    if "overlap" in store:
+        figure = _learning_curves(store)
+    elif targets and np.isfinite(store.alpha_to_target).any():
+        figure = _targets(store, targets[0])
+    else:
+        figure = _thresholds(store)
     legend(figure)
     return figure
