@@ -31,6 +31,7 @@ _FIRST_Q_HAT = 0.01  # about where the lowest path is taken up
 _WIDEST_RATIO = 1e9  # of the eigenvalues of I + q_hat; beyond, rounding reaches the least
 _WELL_LEARNT = 20.0  # a q_hat from which a rough link, whose grids grow with it, is not followed
 _SCALE_FREE = 1e4  # the same for boxes, whose walls then act one by one
+_BOXES_SIGNAL = 1e4  # the most alpha J for boxes, whose V falls as its square and then rounds off
 _MOST_PATHS = 24
 
 
@@ -101,7 +102,7 @@ class _Tracer:
     evolution: StateEvolution
     grain: Grain
     bottom: float
-    top: float = math.log(MAX_ALPHA)
+    top: float
     """The range of ln alpha. The top comes down to where the lowest path leaves the grid's reach."""
     paths: list[Path] = field(default_factory=list)
     spent: float = 0.0
@@ -207,7 +208,9 @@ def stable_paths(evolution: StateEvolution) -> list[Path]:
     if not evolution.typical_information > 0:
         raise UnresolvedCurveError("the link varies only between the nodes")
     bottom = math.log(_FIRST_Q_HAT / max(evolution.typical_information, _FIRST_Q_HAT))
-    tracer = _Tracer(evolution, Grain.of(evolution.teacher), bottom)
+    most = _BOXES_SIGNAL / evolution.typical_information if evolution.teacher.boxes else math.inf
+    top = math.log(min(MAX_ALPHA, most))
+    tracer = _Tracer(evolution, Grain.of(evolution.teacher), bottom, top)
     tracer.explore(tracer.reached(bottom, SEED * evolution.identity), lowest=True)
     tracer.explore(tracer.reached(tracer.top, evolution.informed_start(math.exp(tracer.top))))
     tracer.explore_between()
