@@ -6,11 +6,13 @@ description: >-
 activation: erf
 teacher_units: 2
 noise_std: 0.1
-init: {R: [[0.1, 0], [0, 0.1]], Q: [[0.25, 0], [0, 0.25]]}
+# Random weights of this length have such overlaps by chance, 0.5 / sqrt(p), at AMP's p = 300.
+init: {R: [[0.029, 0], [0, 0.029]], Q: [[0.25, 0], [0, 0.25]]}
 learning_rate: {start: 0.1, stop: 3.2, num: 16, scale: log}
 decay_time: [12, 24, 60, 1e12]
 time: {start: 0.3, stop: 1000, num: 57, scale: log}
 publication:
+  init: {R: [[0.0079, 0], [0, 0.0079]], Q: [[0.25, 0], [0, 0.25]]}
   learning_rate: {start: 0.1, stop: 6.4, num: 49, scale: log}
   decay_time: [0.5, 1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 100, 1e12]
   time: {start: 0.3, stop: 1000, num: 141, scale: log}

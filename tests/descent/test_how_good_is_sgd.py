@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from spinodal.figures import how_good_is_sgd
+from spinodal.plotting.notes import collected
 
 pytestmark = pytest.mark.slow
 
@@ -33,13 +34,31 @@ def test_the_figure_draws_the_best_of_each_on_one_teacher(run):
     assert optimum.eps_g[0, 0] == pytest.approx(untrained.eps_g.item(), rel=1e-3)
 
     one = run(**ONE_PASS, learning_rate=[0.3, 1], decay_time=[1, 1e12], time=[1, 3, 10])
-    many = run(**MANY_PASSES, alpha=[1, 2], ridge=[0.1, 0.3], steps=8, repeats=2, p=30, seeds=2)
-    (ax,) = how_good_is_sgd.draw(optimum, one, many).axes
+    many = run(
+        **MANY_PASSES,
+        alpha=[1, 2],
+        ridge=[0.1, 0.3],
+        steps=8,
+        repeats=2,
+        samples=2048,
+        p=30,
+        seeds=2,
+    )
+    with collected() as notes:
+        (ax,) = how_good_is_sgd.draw(optimum, one, many).axes
+    assert not notes
     constant, scheduled, passes = (line.get_ydata() for line in ax.lines[:3])
     np.testing.assert_array_equal(constant, one.eps_g.sel(decay_time=1e12).min("learning_rate"))
     np.testing.assert_array_equal(scheduled, one.eps_g.min(["learning_rate", "decay_time"]))
     np.testing.assert_array_equal(passes, many.eps_g.min(["ridge", "step"]))
     assert optimum.eps_g[1, 0] < passes[0] < constant[0]
+
+    ahead = {"init": {"R": [[0.3, 0], [0, 0.3]], "Q": START["init"]["Q"]}}
+    with collected() as notes:
+        one_ahead = run(**ONE_PASS | ahead, learning_rate=1, time=[1, 3])
+        many_ahead = run(**MANY_PASSES | ahead, alpha=[1, 2], steps=1, repeats=2, p=30)
+        how_good_is_sgd.draw(optimum, one_ahead, many_ahead)
+    assert ["cosine of 0.6 " in note for note in notes] == [True, True]
 
     for other in ({"noise_std": 0.1}, {"teacher_weights": [1, 0.5]}):
         different = run(**MANY_PASSES | other, alpha=[1, 2], steps=1, repeats=2)

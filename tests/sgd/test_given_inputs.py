@@ -27,8 +27,8 @@ def test_the_error_and_the_target_are_those_of_the_given_inputs(run):
 @pytest.mark.slow
 def test_the_overlaps_are_those_of_runs_on_the_given_inputs(run):
     inputs = {"name": "power_law", "dimension": 1000, "exponent": 0.6}
-    store = run(**ERF, inputs=inputs, time=3, p=1000, seeds=8)
-    isotropic = run(**ERF, time=3, p=1000)
+    store = run(**ERF, inputs=inputs, time=8, p=1000, seeds=8)
+    isotropic = run(**ERF, time=8, p=1000)
     for name in ("Q", "R"):
         assert abs(store[f"sim_{name}"].mean("seed") - store[name]).max() < 0.025
     assert abs(isotropic.Q - store.Q).max() > 0.05

@@ -14,9 +14,13 @@ from matplotlib.figure import Figure
 
 from spinodal.figures.matching import check_kind
 from spinodal.plotting.curves import curve, mean_and_error
+from spinodal.plotting.notes import note
 from spinodal.plotting.style import COLOURS, canvas, label, legend
 
 _CONSTANT = 1e4  # a decay time of so many times the last time leaves the rate constant
+_CHANCE = (
+    2.0  # over sqrt(p): the largest cosine with a teacher's unit that passes for a random start
+)
 _MANY, _SCHEDULED, _FIXED = COLOURS[0], COLOURS[2], COLOURS[1]
 
 
@@ -58,6 +62,34 @@ def _check(**stores: xr.Dataset) -> dict[str, Any]:
     return ours
 
 
+def _start_cosine(store: xr.Dataset) -> float:
+    """Return the largest cosine between a unit's start and one of the teacher's, or 0 if it is random."""
+    study = json.loads(store.attrs["study"])
+    lengths = np.sqrt(np.diagonal(_teacher("", store)["teacher_overlap"]))
+    if "step" in store.dims:
+        first = store.isel(step=0)
+        norms = first.Q.where(first.student == first.student_2).sum("student_2")
+        return float((abs(first.R) / norms**0.5 / xr.DataArray(lengths, dims="teacher")).max())
+    if isinstance(init := study.get("init", "random"), dict):
+        norms = np.sqrt(np.diagonal(init["Q"])).clip(min=1e-300)
+        return float(np.max(np.abs(init["R"]) / np.outer(norms, lengths)))
+    if init != "random":
+        return 1.0
+    return float(abs(store.coords.get("init_overlap", xr.DataArray(0.0))).max())
+
+
+def _note_head_starts(optimum: xr.Dataset, **descents: xr.Dataset) -> None:
+    """AMP starts from no knowledge of the teacher. Say so if descent is given more than chance."""
+    sizes = [int(store.p.max()) for store in (optimum, *descents.values()) if "p" in store.coords]
+    chance = _CHANCE / sizes[0] ** 0.5 if sizes else 0.0
+    for role, store in descents.items():
+        if (cosine := _start_cosine(store)) > chance:
+            note(
+                f"The comparison is not fair: '{role}' starts at a cosine of {cosine:.2g} with the "
+                "teacher, which AMP and the Bayes optimum are not given."
+            )
+
+
 def _least(store: xr.Dataset, along: str) -> tuple[xr.DataArray, dict[Any, xr.DataArray]]:
     """Return the least sound error over all other dimensions, and the indices at which it is."""
     errors = store.eps_g.where(store.status == "ok", np.inf)
@@ -89,7 +121,8 @@ def _many_passes(ax: Axes, store: xr.Dataset) -> None:
     """The theory chooses when to stop real training too, so that no run is picked by its own luck."""
     least, best = _least(store, "alpha")
     error = store.eps_g_stderr.isel(best)
-    ax.fill_between(store.alpha, least - error, least + error, color=_MANY, alpha=0.25, lw=0)
+    factor = 1 + error / least  # the axis is logarithmic
+    ax.fill_between(store.alpha, least / factor, least * factor, color=_MANY, alpha=0.25, lw=0)
     text = f"many passes, at the best of {int(store.step.max())} steps"
     ax.plot(store.alpha, least, ".-", color=_MANY, label=text)
     if "sim_eps_g" in store:
@@ -129,6 +162,7 @@ def _optimum(ax: Axes, store: xr.Dataset, teacher: dict[str, Any], last: float) 
 def draw(optimum: xr.Dataset, one_pass: xr.Dataset, many_passes: xr.Dataset) -> Figure:
     """`optimum` and `many_passes` sweep alpha. Descent takes the best of all else that is swept."""
     teacher = _check(optimum=optimum, one_pass=one_pass, many_passes=many_passes)
+    _note_head_starts(optimum, one_pass=one_pass, many_passes=many_passes)
     figure, (ax,) = canvas(1, width=6.6)
     ax.set(xscale="log", yscale="log")
     _one_pass(ax, one_pass)

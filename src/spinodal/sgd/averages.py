@@ -3,6 +3,7 @@
 The K + M fields have the covariance C, the student's first, and Delta = sum_a c_a g_a(h_a).
 """
 
+import math
 from abc import ABC, abstractmethod
 from functools import cached_property
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from spinodal.core.jit import Array, jit
 from spinodal.models.activations.activation import Activation, Diffusion, Pair, Solvable
 from spinodal.models.activations.consistency import check_solvable
 from spinodal.sgd.cubature import Cubature, product_rule, sobol_rule
+from spinodal.sgd.erf_sums import MOST_FIELDS, ErfSums
 from spinodal.sgd.kinks import has_cusp
 from spinodal.sgd.mehler import Mehler
 
@@ -25,6 +27,8 @@ MOST_POINTS = 2**18
 
 _MOST_WORK = 2e9  # values of an activation in one solution: about half a minute
 _CHECKS = 3
+_ERFS = 3  # that stand for a mixture of them, at the default resolution
+_ERF_GAIN = 8  # one more lowers the error by about twice this factor
 _FINER = 4  # the factor in the points between a result, its checks and its refinement
 _LONGEST = 2048  # terms of a series
 _TOLERANCE = 1e-6  # of the solver, at the default resolution
@@ -96,6 +100,10 @@ class Averages(ABC):
         drift = slopes * c
         drift[:, : v.size] += np.diag(curvatures @ c)
         return v[:, None] * drift, v[:, None] * noise * v, values @ c
+
+    def checks(self, resolution: Resolution) -> list[Resolution]:
+        """Return the coarser resolutions that tell the accuracy of these averages."""
+        return resolution.checks()
 
     def stderr(self, value: Array | float, checks: list[Array] | list[float]) -> Array:
         """Estimate the error of a value from those that `Resolution.checks` give.
@@ -221,6 +229,31 @@ class Numerical(Averages):
         return pairs[:, :units].copy(), noise + (variance + missed) * pairs[1, :units, :units]
 
 
+class Mixture(Numerical):
+    """For a mixture of erfs. In the place of four times the points, it takes one more of them."""
+
+    def __init__(
+        self, activation: Activation, units: int, teachers: int, resolution: Resolution
+    ) -> None:
+        super().__init__(activation, activation, units, teachers, resolution)
+        terms = _ERFS + round(math.log(resolution.points / DEFAULT.points, _FINER))
+        self._sums = ErfSums(activation, units, units + teachers, max(terms, 1))
+        self.digits *= _ROUGHER
+
+    def checks(self, resolution: Resolution) -> list[Resolution]:
+        return resolution.checks()[:1]  # nothing is random, so they are all alike
+
+    def stderr(self, value: Array | float, checks: list[Array] | list[float]) -> Array:
+        return Averages.stderr(self, value, checks) / _ERF_GAIN
+
+    def terms(
+        self, covariance: Array, c: Array, variance: float, *, rough: bool = False
+    ) -> tuple[Array, Array]:
+        pairs = self.pairs(covariance, self.units)
+        noise = 0.0 if rough else self._sums.noise(covariance, c)
+        return pairs, noise + variance * pairs[1, :, : self.units]
+
+
 def has_closed_forms(student: Activation, teacher: Activation) -> bool:
     return isinstance(student, Solvable) and student == teacher
 
@@ -235,4 +268,6 @@ def averages(
     """Choose the best way to average these activations."""
     if isinstance(student, Solvable) and has_closed_forms(student, teacher):
         return ClosedForms(student, units)
+    if student == teacher and student.erf_mixture() and units + teachers <= MOST_FIELDS:
+        return Mixture(student, units, teachers, resolution)
     return Numerical(student, teacher, units, teachers, resolution)

@@ -43,7 +43,7 @@ def _errors(
     steps = count()
     resting = run.resting() or (lambda _: 1.0)
     path = run.path(times, lambda state: resting(state) if next(steps) < _MOST_STEPS else 0.0)
-    states = [] if path.status == "diverged" else path.states
+    states = path.states[:0] if path.status == "diverged" else path.states
     return np.array([run.error(state) for state in states]), 10 * run.floor
 
 

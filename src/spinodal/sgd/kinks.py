@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import ndtr, owens_t
 
 from spinodal.core.jit import Array, jit
@@ -74,10 +75,12 @@ def has_cusp(activation: Activation) -> bool:
 
 
 @jit
-def _coefficients(s: Array, owners: Array, places: Array, jumps: Array, roots: Array) -> Array:
+def _coefficients(
+    s: Array, owners: NDArray[np.intp], places: Array, jumps: Array, roots: Array
+) -> Array:
     u = np.zeros((s.size, roots.size))
     for j in range(places.size):
-        a = int(owners[j])
+        a = owners[j]
         x = places[j] / s[a]
         size = jumps[j] * s[a]
         u[a, 0] += size * (normal_pdf(x) - x * normal_cdf(-x))
@@ -102,7 +105,7 @@ class Kinks:
 
     def coefficients(self, s: Array, roots: Array) -> Array:
         """Return the u_ak of `mehler`, for fields of deviation s. `roots` has each sqrt(k)."""
-        return _coefficients(s, 1.0 * self._owners, self._places, self._jumps, roots)
+        return _coefficients(s, self._owners, self._places, self._jumps, roots)
 
     def pairs(self, covariance: Array, s: Array) -> Array:
         """Return E[g_a g_b], E[g_a' g_b'] and E[g_a'' g_b] of the ramps alone."""

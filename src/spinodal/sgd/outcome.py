@@ -132,7 +132,7 @@ def _outcome_at(
         return Outcome(
             Asymptote("inaccurate", fixed.critical_rate), FinalError("inaccurate"), math.nan
         )
-    coarse = resolution.checks()
+    coarse = means.checks(resolution)
     checks = [solver.fixed(each) for each in coarse]
     stderr = float(means.stderr(fixed.eps_g, [check.eps_g for check in checks]))
     if any(check.stable != fixed.stable for check in checks):

@@ -173,7 +173,7 @@ def refined_trajectory(run_at: RunAt, times: Array, resolution: Resolution) -> T
     found = run.trajectory(times)
     if run.averages.exact:
         return found
-    checks = [run_at(coarse).trajectory(times).eps_g for coarse in resolution.checks()]
+    checks = [run_at(coarse).trajectory(times).eps_g for coarse in run.averages.checks(resolution)]
     found = replace(found, eps_g_stderr=run.averages.stderr(found.eps_g, checks))
     poor = ~(found.eps_g_stderr <= POOR * found.eps_g + run.floor) & (found.status == "ok")
     if not (poor.any() and (finer := resolution.finer(run.averages.work))):
@@ -192,7 +192,9 @@ def refined_passage(
         return found
     reached = found.status == "ok"
     reach = horizon * (_CHECKED_REACH if reached else 1)
-    checks = [run_at(coarse).passage(target, reach).time for coarse in resolution.checks()]
+    checks = [
+        run_at(coarse).passage(target, reach).time for coarse in run.averages.checks(resolution)
+    ]
     found = found._replace(stderr=float(run.averages.stderr(found.time, checks)))
     if found.stderr <= POOR * found.time if reached else np.isnan(checks).all():
         return found

@@ -75,6 +75,10 @@ class Activation(Model):
         """Return the averages over two fields as a compiled pointer, if they need no series."""
         return None
 
+    def erf_mixture(self) -> tuple[Array, Array] | None:
+        """Return widths and positive shares, if g(h) = sum of share * erf(h / (sqrt(2) width))."""
+        return None
+
     def polynomial_degree(self) -> int | None:
         """Return the degree of g, if it is a polynomial."""
         return None

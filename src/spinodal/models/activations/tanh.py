@@ -87,6 +87,9 @@ class Tanh(Activation):
     def known_pair(self) -> Pair | None:
         return pointer(_pair, PAIR) if keeps(self, Tanh, "kernels") else None
 
+    def erf_mixture(self) -> tuple[Array, Array] | None:
+        return (_WIDTHS, _mixture()) if keeps(self, Tanh, "kernels") else None
+
     def values(self, fields: Array) -> Array:
         if type(self).kernels is not Tanh.kernels:
             return super().values(fields)
