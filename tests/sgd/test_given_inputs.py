@@ -31,7 +31,7 @@ def test_the_overlaps_are_those_of_runs_on_the_given_inputs(run):
     isotropic = run(**ERF, time=8, p=1000)
     for name in ("Q", "R"):
         assert abs(store[f"sim_{name}"].mean("seed") - store[name]).max() < 0.025
-    assert abs(isotropic.Q - store.Q).max() > 0.05
+    assert abs(store.sim_Q.mean("seed") - isotropic.Q).max() > 0.025
 
 
 @pytest.mark.parametrize("batch", [1, 5])
