@@ -5,7 +5,6 @@ times that share of itself. The times are those at which a few units of rate hav
 yet magnified this. The learning rate goes down to a hundredth of its critical value.
 """
 
-
 from campaign.agreement import LEAST_SCALE, Run, log_uniform, solved
 
 from spinodal.activations import Erf, Gelu, Linear, Relu, Tanh
