@@ -56,7 +56,7 @@ def _spreads(inputs: Any, centres: Array, shares: Array) -> Array:
     """Return the root mean square of each column about its centre."""
     if not sparse.issparse(inputs):
         deviations = inputs - centres
-        return np.asarray(np.sqrt(np.einsum("ij,ij,i->j", deviations, deviations, shares)))
+        return np.asarray(np.sqrt(shares @ np.square(deviations, out=deviations)))
     entries = inputs.tocoo()
 
     def total(values: Any) -> Array:

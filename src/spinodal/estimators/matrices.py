@@ -9,6 +9,7 @@ from scipy.linalg.blas import dtrmm
 from spinodal.core.jit import Array
 
 _BLOCK = 2**21  # entries of a temporary array
+_CACHED = 2**16  # entries that stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -56,8 +57,13 @@ def gram(matrix: Matrix, weights: Array) -> Array:
         half = weighted.T @ matrix.left - (weights @ matrix.left**2) / 2 * matrix.right
         cross = np.outer(half, matrix.right)
         return np.asarray((weighted.T @ matrix.sparse).toarray() - cross - cross.T)
-    scaled = matrix * np.sqrt(weights)[:, None]
-    return scaled.T @ scaled
+    rows, columns = matrix.shape
+    total = np.zeros((columns, columns))
+    step = max(_CACHED // columns, 4 * columns)
+    for start in range(0, rows, step):
+        scaled = matrix[start : start + step] * np.sqrt(weights[start : start + step, None])
+        total += scaled.T @ scaled
+    return total
 
 
 def weighted_squares(matrix: Matrix, weights: Array) -> Array:

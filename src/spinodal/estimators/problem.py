@@ -32,7 +32,7 @@ from spinodal.models.channels.poisson import Poisson
 
 _DAMPING = 0.3
 _OVERSHOOT = 3.0  # variance of the widest coefficients, over that of the field
-_ROUGH = 1e-3  # the tolerance at which the starts are compared
+_ROUGH = 1e-2  # the tolerance at which the starts are compared
 _ROUGH_STEPS = 100
 _CLEARLY = 0.5  # nats of evidence, by which a later start must win
 # The variance that smooths a likelihood while a start is sought, over that of the field.

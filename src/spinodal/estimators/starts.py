@@ -19,6 +19,7 @@ _NEWTON_STEPS = 30
 _HALVINGS = 30
 _CLOSE = 0.5  # nats that a last Newton step may gain
 _UNPENALISED = 0.3  # degrees of freedom that a ridge may take away, and still count as none
+_INTERPOLATING = 0.98  # degrees of freedom a label, past which a better fit shows nothing
 _SURE = 3.0  # standard deviations by which a weaker ridge must fit better than chance would
 
 
@@ -60,8 +61,11 @@ def least_penalised(shrunk: Ridge, algorithm: ExpectationPropagation) -> Ridge:
     """
     best = last = shrunk
     drawn = algorithm.without_intercepts(shrunk.prior)
+    data = shrunk.labels.data
+    numbers = data.counts.sum() * data.labels.size / data.counts.size
     for rung in range(1, _RUNGS + 1):
-        if last.joint.mean.size - last.joint.freedom < _UNPENALISED:
+        freedom = last.joint.freedom
+        if last.joint.mean.size - freedom < _UNPENALISED or freedom > _INTERPOLATING * numbers:
             break
         prior = algorithm.with_intercepts(Message(drawn.precision / _RUNG**rung, drawn.mean))
         last = ridge(last.labels, prior)
