@@ -6,7 +6,6 @@ import pytest
 from spinodal import channels, priors, spectra
 from spinodal.glm.operators import draw_operator
 from spinodal.glm.spectral_theory import spectral_cos2
-from spinodal.glm.vamp import DenseOperator
 from spinodal.kinds.recorded import recorded_theory
 from spinodal.models.spectra.spectrum import standard_normals
 
@@ -36,14 +35,6 @@ def test_operators_against_their_own_matrices(spectrum, dtype, storage, n, p):
     values = np.linalg.svd(matrix, compute_uv=False)[::-1]
     np.testing.assert_allclose(values**2 - operator.eigenvalues, 0, atol=1e-11)
     assert np.abs(values - spectrum.singular_values(n, p)).mean() < 0.05 * values.mean()
-
-
-@pytest.mark.parametrize("shape", [(1, 3), (6, 9), (9, 6)])
-def test_covariance(shape):
-    matrix = np.random.default_rng(0).standard_normal(shape)
-    exact = np.linalg.inv(np.eye(shape[1]) / 2 + matrix.T @ matrix / 0.1)
-    found = DenseOperator(matrix).covariance(2.0, 0.1).along(np.eye(shape[1]))
-    np.testing.assert_allclose(found, np.diag(exact), rtol=1e-10)
 
 
 def assert_follows(store, variance):

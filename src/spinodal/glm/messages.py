@@ -41,36 +41,10 @@ def weight_message(
     return Message(own, estimate + (precision * estimate - field) / own)
 
 
-def shared_variances(variances: Array, precision: Array, second_moment: Array) -> Array:
-    """Return variances that each weight's own message can carry, with the same sum of A v.
-
-    A weight that may or may not be zero can have more variance than its cavity, which would take a
-    negative precision. Cutting that excess off would make every other cavity too sure, by about 15%
-    under a sparse prior. So the other weights take it on, in proportion to the room that they have.
-    """
-    room = 1 / (precision + _LEAST / second_moment) - variances
-    spare = np.maximum(room, 0.0)
-    excess, total = float(precision @ (spare - room)), float(precision @ spare)
-    return variances + spare * (excess / total if excess < total else excess > 0)
-
-
 def label_message(omega: Array, variance: Any, g: Array, curvature: Any, spread: float) -> Message:
     """Divide the fields' posterior by their cavity (omega, V). `spread` is the prior variance of z."""
     curvature = np.maximum(curvature, 1e-9 / spread)
     return Message(curvature / np.maximum(1 - variance * curvature, 1e-11), omega + g / curvature)
-
-
-class Covariance(NamedTuple):
-    """diag(diagonal) + sign factor^T factor, which is never larger than the data."""
-
-    diagonal: Array
-    factor: Array
-    sign: float
-
-    def along(self, rows: Array) -> Array:
-        """Return the variance of each row's product with the weights."""
-        low_rank = np.square(rows @ self.factor.T).sum(axis=1)
-        return np.maximum(np.square(rows) @ self.diagonal + self.sign * low_rank, 0.0)
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,6 @@ from scipy.linalg import (
     eigh,
     eigvalsh_tridiagonal,
     get_lapack_funcs,
-    solve_banded,
 )
 
 from spinodal.core.jit import Array
@@ -30,7 +29,6 @@ from spinodal.glm.either_sign import Mirrorable
 from spinodal.glm.factors import LabelFactor, WeightFactor
 from spinodal.glm.messages import (
     FINEST,
-    Covariance,
     Message,
     Posterior,
     judged,
@@ -121,14 +119,6 @@ class DenseOperator:
         if self._wide:
             return ridge * self._inverse(ridge, target)
         return target - self.forward(self.regress(ridge, target))
-
-    def covariance(self, tau: float, s: float) -> Covariance:
-        """Return (1 / tau + M^T M / s)^-1."""
-        rows = solve_banded((1, 0), self._root(s / tau), self._axes.T, check_finite=False)
-        p = self.shape[1]
-        if self._wide:
-            return Covariance(np.full(p, tau), np.sqrt(tau) * rows @ self.matrix, -1.0)
-        return Covariance(np.zeros(p), np.sqrt(s) * rows, 1.0)
 
 
 @dataclass(frozen=True)
