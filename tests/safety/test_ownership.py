@@ -66,6 +66,13 @@ def test_a_file_among_the_receipts_is_not_taken_for_one(file):
     assert mine.exists() and ownership.written_in(file.parent) == [file]
 
 
+def test_what_appears_in_a_reserved_place_is_kept_and_not_refused(file):
+    ownership.reserve(file)
+    file.write_text("half")
+    write(file, "whole", rebuilt=True)
+    assert (file.parent / "kept/a.1.txt").read_text() == "half"
+
+
 def test_an_input_is_refused_under_any_name_even_if_we_wrote_it(file):
     write(file, "data")
     (link := file.with_name("link")).symlink_to(file)

@@ -50,16 +50,18 @@ def test_each_edit_redoes_only_what_it_affects(bench):
     bench.environment["PYTHONPATH"] = str(copy.parent)
     bench.project(theory=THEORY)
 
-    def after_editing(file=None):
+    def after_editing(file=None, line="# edited"):
         if file:
-            file.write_text(file.read_text() + "\n# edited\n")
+            file.write_text(file.read_text() + f"\n{line}\n")
         return snakemake(bench, "results/figures/theory.png").succeeds()
 
     after_editing()
     assert NOTHING in after_editing(bench.folder / "config/studies/theory.yaml")
     assert "the code that draws it changed" in after_editing(copy / "kinds/glm_theory/plot.py")
     assert "rule figure" in bench.snakemake_log() and "rule store" not in bench.snakemake_log()
-    assert "3 computed, 0 reused" in after_editing(copy / "kinds/glm_theory/kind.py")
+    assert NOTHING in after_editing(copy / "kinds/glm_theory/kind.py")
+    assert "3 computed, 0 reused" in after_editing(copy / "kinds/glm_theory/kind.py", "EDIT = 1")
+    assert (bench.folder / "results/theory.kept-1.zarr").is_dir()
 
 
 @pytest.mark.slow

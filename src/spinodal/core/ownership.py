@@ -61,6 +61,10 @@ def _receipt(file: Path) -> dict[str, str]:
         return {}
 
 
+def _write_receipt(file: Path, hashes: dict[str, str]) -> None:
+    write_whole(_receipt_file(file), json.dumps({"sha256": hashes}))
+
+
 def _drop_receipt(file: Path) -> None:
     if _receipt(file):
         _receipt_file(file).unlink(missing_ok=True)
@@ -128,6 +132,12 @@ def vacate(path: Path) -> None:
         _drop_receipt(_real(path))
 
 
+def reserve(path: Path) -> None:
+    """Free a place and mark it as ours, so that what a killed job leaves there stops no later run."""
+    vacate(path)
+    _write_receipt(_real(path), {hashlib.sha256().hexdigest(): ""})
+
+
 def refusal(path: Path, found: State) -> StudyError:
     cause = (
         "has been changed since spinodal wrote it"
@@ -179,7 +189,7 @@ def _put_in_place(draft: Path, path: Path, mark: bytes, made_from: str, rebuilt:
         shutil.copymode(file, draft)
     # The old hash stays on the receipt, in case this process ends before the rename.
     receipt = {old: _receipt(file).get(old, "")} if found is State.OURS else {}
-    write_whole(_receipt_file(file), json.dumps({"sha256": receipt | {new: made_from}}))
+    _write_receipt(file, receipt | {new: made_from})
     if found in (State.CHANGED, State.UNPROVEN):
         keep(path)
     draft.replace(file)

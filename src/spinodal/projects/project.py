@@ -170,9 +170,10 @@ class Project:
         """Keep Snakemake from deleting anything among the results that may be the user's."""
         self._guarded = True
         drawn = [*self.studies, *self.comparisons]
-        files = [file for name in drawn for file in self.figure(name)]
-        files += [*map(self.log, self.studies), self.results / "index.html"]
-        removal.guard(dict.fromkeys(files, ownership.vacate))
+        figures = [file for name in drawn for file in self.figure(name)]
+        removal.guard(dict.fromkeys(figures, ownership.reserve))
+        texts = [*map(self.log, self.studies), self.results / "index.html"]
+        removal.guard(dict.fromkeys(texts, ownership.vacate))
         # A store is replaced only when its successor is whole.
         removal.guard(dict.fromkeys(map(self.store, self.studies), _remove_if_empty))
 
