@@ -155,7 +155,10 @@ class Amp(Mirrorable[State]):
 
     def _floor(self, state: State, *, final: bool = False) -> float:
         """Return the variance that is added to V, so that exact labels can be taken."""
-        least = self.yardstick.floor(_FINEST * state.unit, state.variance)
+        error = state.variance
+        if self.yardstick.may_vanish and not self.yardstick.stops_at_zero:  # V denies the noise
+            error *= max(self._misfit(state), 1.0)
+        least = self.yardstick.floor(_FINEST * state.unit, error)
         return least if final else self.yardstick.one_weight or least
 
     def _overshoot(self, state: State, omega: Array) -> float:
@@ -209,6 +212,10 @@ class Amp(Mirrorable[State]):
         """Return sum(g^2) / p, the variance of the noise in B."""
         return state.memory.size / state.field.size * mean_square(state.memory)
 
+    def _misfit(self, state: State) -> float:
+        """Return the noise in B over the A that it is believed to have."""
+        return self._noise(state) / state.precision if state.precision > 0 else 1.0
+
     def _contradicted(self, state: State) -> bool:
         """Say whether A is nowhere near sum(g^2) / p, which it equals while AMP's variance is right."""
         if state.precision < -1e3 / state.unit:
@@ -223,8 +230,7 @@ class Amp(Mirrorable[State]):
         return self._noise(state) > 1e5 * believed
 
     def _resolved(self, old: State, new: State, change: float) -> bool:
-        misfit = self._noise(new) / new.precision if new.precision > 0 else 1.0
-        belief = Belief(new.variance, old.variance, new.precision, misfit)
+        belief = Belief(new.variance, old.variance, new.precision, self._misfit(new))
         beyond_rounding = change - self._rounding * mean_square(new.estimate)
         return self.yardstick.resolves(beyond_rounding, belief, self.tolerance)
 

@@ -90,9 +90,9 @@ class Yardstick:
         unit = min(max(self.spread, scatter / _LEEWAY), scatter * _LEEWAY)
         return max(unit, _LEAST_UNIT * self.spread)
 
-    def floor(self, most: float, variance: float) -> float:
+    def floor(self, most: float, error: float) -> float:
         """Return a variance to add to that of the fields: `most`, unless the result would feel it."""
-        felt = self._finest if self.may_vanish else variance
+        felt = self._finest if self.stops_at_zero else error
         return max(min(most, _UNFELT * felt), _LEAST_FLOOR * most)
 
     def resolves(self, change: float, belief: Belief, tolerance: float) -> bool:

@@ -5,7 +5,7 @@ from campaign.agreement import STRONGEST_SIGNAL, log_uniform, solved
 from campaign.single_layer import bracket, compared, noise, size, teacher, weights
 
 KIND = "glm_amp"
-MODELS = 45
+MODELS = 70
 
 MOST_REPLICON = 0.8  # nearer to 1, AMP converges slowly or never
 THRESHOLD_STATUSES = ["unstable", "negative_entropy"]

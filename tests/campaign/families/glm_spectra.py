@@ -4,7 +4,7 @@ from campaign.agreement import log_uniform
 from campaign.single_layer import matched_runs, teacher
 
 KIND = "glm_amp"
-MODELS = 45
+MODELS = 60
 
 
 def trial(rng):
