@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from spinodal import channels, priors
+from spinodal import channels, plot, priors
 from spinodal.mismatch.entropy import _by_quadrature, field_divergence
 from spinodal.mismatch.theory import Mismatch
 
@@ -18,6 +18,8 @@ def test_binary_weights_run_out_where_the_entropy_does(run):
     # The evidence is the number of weights that fit, over 2^p.
     np.testing.assert_allclose(store.entropy, store.free_entropy + np.log(2), atol=1e-6)
     assert store.status.values.tolist() == ["ok", "ok", "ok", "negative_entropy"]
+    legend = plot(store).legends[0]
+    assert "entropy negative" in [text.get_text() for text in legend.get_texts()]
 
 
 def test_the_entropy_is_the_free_entropy_less_the_energy():

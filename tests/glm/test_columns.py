@@ -42,6 +42,7 @@ def test_gaussian_weights_keep_the_exact_error_of_ridge_regression(run, tmp_path
     np.testing.assert_allclose(store.gen_mse, np.sum(matrix**2 * variances) / 200 + 1e-3, 0.03)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("prior", "channel", "field"),
     [(SPARSE, NOISY, "real"), (SPARSE, NOISY, "complex"), ("laplace", "relu", "real")],
