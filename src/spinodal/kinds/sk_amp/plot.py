@@ -55,11 +55,6 @@ def _changes(ax: Axes, case: xr.Dataset) -> None:
 def _parisi(ax: Axes, store: xr.Dataset) -> None:
     """Draw q(x), for as many points as can be told apart."""
     curves = store.parisi_overlap
-    for name in swept(store.free_energy):
-        count = min(curves.sizes[name], _SHOWN_CURVES)
-        curves = curves.isel(
-            {name: np.linspace(0, curves.sizes[name] - 1, count).round().astype(int)}
-        )
     cases = variants(curves, "parisi_x", most=_SHOWN_CURVES)
     shades = colormaps["magma"](np.linspace(0.75, 0.1, len(cases)))
     for shade, (text, where) in zip(shades, cases, strict=True):
