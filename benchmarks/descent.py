@@ -43,13 +43,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--peer", type=float)
     peer = parser.parse_args().peer
-    square = theory(losses.Square(), channels.Linear())
+    square = theory(losses.Square(), channels.Linear(), samples=2048)  # not the closed form
     seconds = timing.best(square, 20)
     timing.report("50 steps of the square loss, seconds", seconds)
     if peer:
         timing.report("times faster than the authors' code", peer / seconds, at_least=200)
     timing.report("largest error", largest_error(square(), 1, 0), at_most=1e-3)
-    signs = theory(losses.Square(), channels.Sign())()
+    signs = theory(losses.Square(), channels.Sign(), samples=2048)()
     error = largest_error(signs, (2 / np.pi) ** 0.5, 1 - 2 / np.pi)
     timing.report("largest error on labels that are signs", error, at_most=1e-3)
     for fraction in (1.0, 0.1):

@@ -24,7 +24,8 @@ from spinodal.sgd.integration import Path
 from spinodal.sgd.rule import Stepping, UpdateRule
 from spinodal.sgd.runs import Passage, Run, Trajectory, Until
 
-_SCOUTS = 2  # pairs of paths that look for a departure from the ODEs
+# So many pairs of paths look for a departure, and so many of them must lie on one side of the ODEs.
+_SCOUTS = (2, 1), (7, 3)
 _PAIRS = 24  # whose median then has an error of about 5% in the time of the escape
 _POINTS = 512  # samples that stand for those of an interval
 _SHORTEST = 0.5  # an interval, in units of the time in which one unit learns
@@ -33,7 +34,8 @@ _DEPARTURE = 0.05  # the share of eps_g by which paths must differ from the ODEs
 _REJOINED = 0.01  # and that within which the ODEs' value is the more accurate
 _VISIBLE = 1e-6  # the least eps_g that is compared, relative to the labels' power
 _BELOW_NOISE = 1e-2  # the solver's tolerance, relative to 1 / sqrt(p)
-_BELOW_ERROR = 1e-4  # and relative to eps_g over the labels' power
+_BELOW_ERROR = 1e-3  # and relative to eps_g over the labels' power
+_LOOSEST = 1e-4
 _SAFE = 100  # a direction of less variance than so many squared kicks is spared
 _MEDIAN_ERROR = 0.93  # of a Gaussian sample, in interquartile ranges over the root of its size
 
@@ -104,7 +106,7 @@ class Fluctuations:
             tolerance = min(
                 _BELOW_NOISE / math.sqrt(self._p), _BELOW_ERROR * run.error(state) / self._power
             )
-            tolerance = min(max(tolerance, TIGHTEST), _BELOW_ERROR)
+            tolerance = min(max(tolerance, TIGHTEST), _LOOSEST)
             part = run.advance(state, begin, np.union1d(wanted, end), until, tolerance, kick)
             states.extend(part.states[: wanted.size])
             if part.status != "ok" or np.isfinite(part.crossing):
@@ -131,14 +133,17 @@ class Fluctuations:
         plain = follow(0, 0).eps_g[at_knots]
         low = np.where(plain > _VISIBLE * self._power, (1 - _DEPARTURE) * plain, np.nan)
         high = low * (1 + _DEPARTURE) / (1 - _DEPARTURE)
-        scouts = errors(_SCOUTS)
-        suspect = ((scouts < low).all(axis=1) | (scouts > high).all(axis=1)).any(axis=0)
-        if not suspect.any():
-            return math.inf, follow(0, 0), []
+        suspect = np.ones(knots.size, bool)
+        for pairs, needed in _SCOUTS:
+            scouts = errors(pairs)
+            aside = (scouts < low).all(axis=1) | (scouts > high).all(axis=1)
+            suspect &= np.maximum.accumulate(aside.sum(axis=0) >= needed)
+            if not suspect.any():
+                return math.inf, follow(0, 0), []
         lower, median, upper = np.quantile(errors(_PAIRS), [0.25, 0.5, 0.75], axis=(0, 1))
         outside = ((median < low) & (upper < plain)) | ((median > high) & (lower > plain))
-        # Both tests look only backwards, so no value depends on which later times are wanted.
-        departed = np.maximum.accumulate(suspect) & np.maximum.accumulate(outside)
+        # All tests look only backwards, so no value depends on which later times are wanted.
+        departed = suspect & np.maximum.accumulate(outside)
         if not departed.any():
             return math.inf, follow(0, 0), []
         first = departed.argmax()
