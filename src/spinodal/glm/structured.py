@@ -160,7 +160,7 @@ class _Vamp(Vamp):
         if (step := super().step(fitted, keep)) is None:
             return None
         new = step.state
-        unit = self._unit(new)
+        unit = new.unit
         variance = float(new.variances.mean())
         before = float(state.variances.mean())
         drift = (variance - before) ** 2 / unit
@@ -181,7 +181,7 @@ class _Vamp(Vamp):
             return True
         omega, variance = (self._fitted(state) if self.fits_variance else state).cavity
         variance += self._floor(state)
-        variance += self.yardstick.may_vanish * UNSETTLED * self.tolerance * self._unit(state)
+        variance += self.yardstick.may_vanish * UNSETTLED * self.tolerance * state.unit
         if not residuals_agree(state.output, self.labels, omega, variance):
             return False
         scales = state.weights.scales

@@ -131,6 +131,8 @@ class State(Posterior):
     precision: float
     field: Array
     """The A and B that gave the estimate."""
+    unit: float
+    """The mean square that floors and steps are measured against."""
     misfit: float = 1.0
     """As in `glm.resolution.Belief`."""
 
@@ -181,10 +183,19 @@ class Vamp(Mirrorable[State]):
         means, variances = self._model[0].each_moments(self.operator.shape[1])
         precision, b = guess or (1 / float(variances.mean()), means)
         tau, omega = 1 / precision, self.operator.forward(b)
-        return State(*self._model, b, variances, (omega, tau), tau, b, omega, np.inf, 0.0, 0 * b)
-
-    def _unit(self, state: State) -> float:
-        return self.yardstick.unit(state.estimate, float(state.variances.mean()))
+        return State(
+            *self._model,
+            b,
+            variances,
+            (omega, tau),
+            tau,
+            b,
+            omega,
+            np.inf,
+            0.0,
+            0 * b,
+            self._spread,
+        )
 
     def _floor(self, state: State) -> float:
         """Return the variance that is added to the fields', so that exact labels can be taken.
@@ -192,10 +203,10 @@ class Vamp(Mirrorable[State]):
         It acts as noise, which an ill-conditioned matrix magnifies. So it stays far below the noise s
         that the labels have, and if they have none it falls with every step.
         """
-        most = FINEST * self._unit(state)
+        most = FINEST * state.unit
         if self._singular:  # the ridge must stay above the eigenvalues that rounding made
             return most
-        return max(min(most, _UNFELT * state.s), _ROUNDING * mean_square(state.estimate))
+        return max(min(most, _UNFELT * state.s), _ROUNDING * (state.unit + self.yardstick.mean**2))
 
     def mirror(self, state: State) -> State:
         omega, variance = state.cavity
@@ -243,7 +254,9 @@ class Vamp(Mirrorable[State]):
         variances = variances.real
         mean, spread = weights.moments()
         moment = weights.mean_square(p) - max(mean**2 - _FAR_MEAN * spread, 0.0)
-        message = weight_message(estimate, float(variances.mean()), precision, field, moment)
+        error = float(variances.mean())
+        unit = self.yardstick.unit(estimate, error)
+        message = weight_message(estimate, error, precision, field, moment)
         tau = max(1 / message.precision, self.yardstick.one_weight)
         tau = float(_damped(tau, state.tau, keep))
         b = _damped(message.mean, state.b, keep)
@@ -253,7 +266,7 @@ class Vamp(Mirrorable[State]):
         omega = _damped(labels.mean - left / free, omega, keep)
         variance = float(_damped(s * fixed / free, variance, keep))
         posterior = weights, output, estimate, variances, (omega, variance)
-        return State(*posterior, tau, b, projected, s, precision, field, misfit)
+        return State(*posterior, tau, b, projected, s, precision, field, unit, misfit)
 
     def step(self, state: State, keep: float) -> Step[State] | None:
         with np.errstate(all="ignore"):

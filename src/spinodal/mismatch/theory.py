@@ -123,6 +123,18 @@ class Mismatch:
         return self.student_channel.exact_fraction(self.student_prior.second_moment()) > 0
 
     @cached_property
+    def _own_variance(self) -> float:
+        return self.student_prior.moments()[1]
+
+    @cached_property
+    def _own_rho(self) -> float:
+        return self.student_prior.second_moment()
+
+    @cached_property
+    def _own_finest(self) -> float:
+        return self.student_prior.scales()[0]
+
+    @cached_property
     def _is_discrete(self) -> bool:
         return not self.student_prior.continuous_fraction()
 
@@ -157,7 +169,7 @@ class Mismatch:
         precision = alpha * hats.v_hat
         q_hat = max(alpha * hats.q_hat, 1e-100)
         bends = np.add.outer(precision * self._atoms, math.sqrt(abs(precision)) * _AROUND).ravel()
-        if precision * self.student_prior.scales()[0] > _SHARP and self._atoms.size > 1:
+        if precision * self._own_finest > _SHARP and self._atoms.size > 1:
             atoms = np.unique(self._atoms)
             middles = precision * (atoms[1:] + atoms[:-1]) / 2
             bends = np.append(bends, middles[:, None] + _AROUND / np.diff(atoms)[:, None])
@@ -170,7 +182,7 @@ class Mismatch:
             _, estimate, belief = self.student_prior.posterior(alpha * hats.v_hat, field)
             return np.array([*moment_rows(estimate, mean, variance), belief])
 
-        unit = min(self.student_prior.moments()[1], self._rho)  # a flat prior is no measure of f_v
+        unit = min(self._own_variance, self._rho)  # a flat prior is no measure of f_v
         return self._over_fields(alpha, hats, rows, [*moment_floors(self._rho), 1e-8 * unit])
 
     def _weights_share(self, alpha: float, hats: LabelAverages) -> list[float]:
@@ -181,7 +193,7 @@ class Mismatch:
             _, _, belief = self.student_prior.posterior(precision, field)
             return np.array([belief**2, centred_log_z(self.student_prior, precision, field)])
 
-        unit = min(self.student_prior.moments()[1], self._rho)
+        unit = min(self._own_variance, self._rho)
         floors = [1e-20 * unit**2, 1 + 1e-3 * abs(precision) * (self._rho + unit)]
         return [*map(float, self._over_fields(alpha, hats, rows, floors))]
 
@@ -293,7 +305,7 @@ class Mismatch:
             step = (new - state) / (np.abs(new) + np.abs(state) + self._blur(new) / _TOLERANCE)
             if np.abs(step).max() < _TOLERANCE or max(new[2], new[4]) < self._vanished:
                 return self._finish("ok", alpha, hats, new)
-            if state[4] < _COLLAPSED * min(new[2], self.student_prior.moments()[1]):
+            if state[4] < _COLLAPSED * min(new[2], self._own_variance):
                 return FixedPoint("diverged")
             if step @ last < -0.5 * (last @ last):
                 damping = min(1 - 0.7 * (1 - damping), 0.9)
@@ -306,7 +318,7 @@ class Mismatch:
     def _blur(self, state: Array) -> Array:
         """Return the steps in each moment that rounding alone can make."""
         # A narrow prior keeps the estimate, and so its rounding, far below the teacher's size.
-        norm = min(self._rho, self.student_prior.second_moment() + state[1])
+        norm = min(self._rho, self._own_rho + state[1])
         overlap = _SUM_ROUNDING * math.sqrt(self._rho * norm)
         error = _WEIGHT_ROUNDING * math.sqrt(self._rho * state[2]) + _ROUNDING**2 * self._rho
         return np.array([overlap, _SUM_ROUNDING * norm, error, np.inf, _ROUNDING**2 * norm])
