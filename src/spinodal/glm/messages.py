@@ -5,6 +5,7 @@ times the cavity. Where that would need a precision below zero, a small one is t
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -57,6 +58,15 @@ class Posterior:
     cavity: tuple[Array, Any]
     """The omega and V of each sample: its field as the other samples predict it."""
 
+    @cached_property
+    def mean_variance(self) -> float:
+        return float(self.variances.mean())
+
+    @cached_property
+    def norm(self) -> float:
+        """The mean square of the estimate."""
+        return mean_square(self.estimate)
+
 
 P = TypeVar("P", bound=Posterior)
 
@@ -69,11 +79,12 @@ def judged(old: P, new: P, least_damping: float, reach: float = 0.0) -> Step[P] 
     move = new.estimate - old.estimate
     change = float(np.vdot(move, move).real) / move.size
     mean, spread = new.weights.moments()
-    before, after = float(old.variances.mean()), float(new.variances.mean())
+    before = old.mean_variance
+    after = new.mean_variance
     if not (change < 1e8 * max(mean**2 + spread, reach) and np.isfinite(after)):
         return None
     # A flat prior is no measure of the estimate.
-    size = min(mean**2 + spread, _LEEWAY * (mean_square(new.estimate) + after)) or spread
+    size = min(mean**2 + spread, _LEEWAY * (new.norm + after)) or spread
     unit = after + 1e2 * FINEST * size
     residual = (change / unit + ((after - before) / unit) ** 2) / (1 - least_damping) ** 2
     return Step(new, change, residual, new.weights.settled and new.output.settled)

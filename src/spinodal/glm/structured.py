@@ -161,13 +161,13 @@ class _Vamp(Vamp):
             return None
         new = step.state
         unit = new.unit
-        variance = float(new.variances.mean())
-        before = float(state.variances.mean())
+        variance = new.mean_variance
+        before = state.mean_variance
         drift = (variance - before) ** 2 / unit
         # The estimate can stand still for a step while the fields move, as it does at zero overlap.
         drift += (new.cavity[1] - state.cavity[1]) ** 2 / unit
         # A faint estimate makes small steps even while it grows, so judge those by its own size.
-        size = mean_square(new.estimate)
+        size = new.norm
         settled = step.change <= 1e3 * self.tolerance * (size if self.faint else unit)
         settled = (settled or size < 1e-8 * self.faint) and step.settled
         slowed = (1 - self.least_damping) ** 2
