@@ -108,3 +108,12 @@ def test_a_part_varies_with_what_its_expressions_read(run):
 def test_bad_comparisons_are_refused(keys, message):
     with pytest.raises(StudyError, match=message):
         load_study(json.dumps(SENSING | keys))
+
+
+def test_the_items_of_a_list_may_be_tied(run):
+    tied = [{"expr": "1 - f"}, {"expr": "f"}]
+    prior = {"name": "discrete", "values": [0, 1], "probabilities": tied}
+    store = run(kind="glm_theory", channel="linear", prior=prior, axes={"f": [0.1, 0.3]})
+    plain = run(kind="glm_theory", channel="linear", prior=prior | {"probabilities": [0.7, 0.3]})
+    assert store.alpha_amp.sel(f=0.3) == plain.alpha_amp
+    assert spinodal.run(store.attrs["study"], workers=0, quiet=True).equals(store)

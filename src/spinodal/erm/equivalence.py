@@ -16,7 +16,7 @@ import numpy as np
 
 from spinodal.core.jit import Array
 from spinodal.core.seeds import generator
-from spinodal.erm.errors import linear_part
+from spinodal.erm.errors import is_linear_channel, linear_part
 from spinodal.erm.outcome import Outcome
 from spinodal.models.channels.channel import Channel
 from spinodal.models.channels.classifier import Classifier
@@ -86,8 +86,8 @@ class Equivalence:
         variances = np.mean(fields**2, axis=0)
         rho = float(variances.mean())
         self._gain, self._rest = linear_part(channel, rho)
-        linear = np.allclose(linear_part(channel, 2 * rho), (self._gain, self._rest), 1e-6, 0)
-        self._spread = 0.0 if linear or rho == 0 else float(variances.std()) / rho
+        is_harmless = rho == 0 or is_linear_channel(channel, rho)
+        self._spread = 0.0 if is_harmless else float(variances.std()) / rho
 
     def _misfit(self, kept: Array) -> float:
         removed = kept * (2 - kept)

@@ -21,6 +21,12 @@ def linear_part(channel: Channel, second_moment: float) -> tuple[float, float]:
     return gain, rest if rest > 1e-14 * power else 0.0
 
 
+def is_linear_channel(channel: Channel, second_moment: float) -> bool:
+    """Say whether the split of `linear_part` is the same for a teacher of another length."""
+    split, stretched = (linear_part(channel, factor * second_moment) for factor in (1, 2))
+    return not isinstance(channel, Classifier) and bool(np.allclose(split, stretched, 1e-6, 0))
+
+
 def _boundaries(channel: Classifier) -> tuple[Array, Array]:
     """Return the labels in order, and the fields at which the nearest of them changes."""
     labels = np.sort(channel.label_values())

@@ -204,14 +204,16 @@ class SaddlePoint:
         errors = expected_errors(self._channel, self._loss, fields)
         # Under a strong ridge no sample reaches the hinge's corner, and v_hat is zero.
         effective = ridge * variance / (self._alpha * v_hat) if v_hat else math.inf
-        return Outcome("ok", ridge, *errors, train_loss, fields.overlap, fields.norm, effective)
+        values = (*errors, train_loss, fields.overlap, fields.norm, effective)
+        return Outcome("ok", ridge, *values, root=tuple(state))
 
     def _hard_margin(self, state: Array) -> Outcome:
         fields = self._fields(state)
         v_hat = _averages(self._channel, Hinge(), fields, math.inf).v_hat
         errors = expected_errors(self._channel, Hinge(), fields)
         effective = math.exp(state[0]) / (self._alpha * v_hat) if v_hat else math.inf
-        return Outcome("max_margin", 0.0, *errors, 0.0, fields.overlap, fields.norm, effective)
+        values = (*errors, 0.0, fields.overlap, fields.norm, effective)
+        return Outcome("max_margin", 0.0, *values, root=tuple(state))
 
     def _unpenalised(self) -> Outcome:
         separable = self._alpha < separability(self._spectrum, self._channel)
@@ -230,6 +232,17 @@ class SaddlePoint:
             ) is not None:
                 return self._hard_margin(state)
         return Outcome("unresolved", 0.0)
+
+    def solve_near(self, known: Outcome) -> Outcome:
+        """Solve at the ridge of a like teacher's solution, in one step from it if that can be done."""
+        guess = np.array(known.root)
+        if known.status == "max_margin":
+            hinge = SaddlePoint(self._spectrum, self._channel, Hinge(), self._alpha, self._strong)
+            if (state := hinge._root_near(guess, None)) is not None:
+                return self._hard_margin(state)
+        elif (state := self._root_near(guess, known.ridge)) is not None:
+            return self._outcome(state, known.ridge)
+        return self.solve(known.ridge)
 
     def solve(self, ridge: float) -> Outcome:
         if ridge == 0:

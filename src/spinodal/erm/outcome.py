@@ -25,3 +25,5 @@ class Outcome:
     """Fraction of the weights that the l1 penalty leaves non-zero."""
     objective: float = math.nan
     """The minimum of the loss and the penalty, divided by p."""
+    root: tuple[float, ...] = ()
+    """The unknowns of a margin loss's equations, from which those of a like teacher start."""

@@ -9,11 +9,14 @@ import numpy as np
 from spinodal.core.jit import Array
 from spinodal.erm.coverage import check_l1
 from spinodal.erm.equivalence import Equivalence, typical_teachers
+from spinodal.erm.errors import is_linear_channel
 from spinodal.erm.outcome import Outcome
 from spinodal.erm.soft_threshold import law_of, law_of_weights
 from spinodal.erm.spectrum import average_spectrum, teacher_spectrum
+from spinodal.erm.teachers import MeanOverTeachers, strong_modes
 from spinodal.erm.theory import Ridge, Theory
 from spinodal.models.channels.channel import Channel
+from spinodal.models.inputs.correlated import Correlated
 from spinodal.models.inputs.data_set import DataSet
 from spinodal.models.inputs.inputs import Inputs
 from spinodal.models.losses.loss import Loss
@@ -43,11 +46,23 @@ class Prediction:
         law = law_of(self.prior) if sparse else None
         return Theory(average_spectrum(self.inputs, self.prior), self.channel, self.loss, law)
 
+    def over_teachers(self, *, sparse: bool = False) -> Theory | MeanOverTeachers:
+        """Return the theory of the mean over teachers. Mostly that is the average teacher's."""
+        typical = self.theory(sparse=sparse)
+        rho = typical.spectrum.second_moment
+        is_linear = self.loss.is_square() and is_linear_channel(self.channel, rho)
+        if is_linear or not isinstance(self.inputs, Correlated | DataSet):
+            return typical
+        modes = strong_modes(self.inputs, self.prior, typical.spectrum)
+        return MeanOverTeachers(typical, modes) if modes else typical
+
     def learning_curve(
         self, alphas: Iterable[float], ridge: Ridge, l1: Ridge = 0.0
     ) -> LearningCurve:
-        """Solve for the average teacher at each alpha."""
-        theory, alphas, status = self.theory(sparse=bool(l1)), list(alphas), "ok"
+        """Solve for the mean over teachers at each alpha."""
+        theory = self.over_teachers(sparse=bool(l1))
+        alphas = list(alphas)
+        status = "ok"
         outcomes = [theory.solve(alpha, ridge, l1) for alpha in alphas]
         if isinstance(self.inputs, DataSet):
             teachers = typical_teachers(self.prior, self.inputs.shape()[1])
@@ -93,5 +108,5 @@ class Prediction:
 def _optimal_penalties(
     prediction: Prediction, alpha: float, ridge: Ridge, l1: Ridge
 ) -> tuple[float, float]:
-    outcome = prediction.theory(sparse=bool(l1)).solve(alpha, ridge, l1)
+    outcome = prediction.over_teachers(sparse=bool(l1)).solve(alpha, ridge, l1)
     return outcome.ridge, outcome.l1

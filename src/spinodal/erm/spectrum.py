@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,16 @@ from spinodal.models.inputs.modes import (
 )
 from spinodal.models.inputs.projected import Projected
 from spinodal.models.priors.prior import Prior
+
+_ROUNDING = 1e-15  # of the student's norm
+
+
+class Shrinkage(NamedTuple):
+    """Along each mode, the student's field is a gain times the teacher's, plus Gaussian noise."""
+
+    gains: Array
+    noises: Array
+    """The variance that this noise adds to the field."""
 
 
 @dataclass(frozen=True)
@@ -49,18 +60,20 @@ class Spectrum:
         scaled = {name: factor * getattr(self, name) for name in ("signal", "hidden", "unseen")}
         return replace(self, **scaled)
 
-    def weight_moments(self, kappa: float, overlap: float, norm: float) -> tuple[float, float]:
-        """Return the mean square error of the weights, and their own mean square.
-
-        A ridge makes each mode e / (e + kappa) times (gain teacher + noise), and the moments of the
-        student's field tell the gain and the noise.
-        """
+    def shrinkage(self, kappa: float, overlap: float, norm: float) -> Shrinkage:
+        """Return what a ridge makes of each mode, which the moments of the student's field tell."""
         e = self.eigenvalues
         kept = e / e.max() if math.isinf(kappa) else e / (e + kappa)
         gains = kept * overlap / (self.signal @ kept)
         noise = norm - float(self.signal @ gains**2)
-        noise = noise / float(self.counts @ kept**2) if noise > 1e-15 * norm else 0.0
-        scatter, weights = noise * self.counts @ (kept**2 / e), self.signal / e
+        noise = noise / float(self.counts @ kept**2) if noise > _ROUNDING * norm else 0.0
+        return Shrinkage(gains, noise * self.counts * kept**2)
+
+    def weight_moments(self, kappa: float, overlap: float, norm: float) -> tuple[float, float]:
+        """Return the mean square error of the weights, and their own mean square."""
+        gains, noises = self.shrinkage(kappa, overlap, norm)
+        scatter = np.sum(noises / self.eigenvalues)
+        weights = self.signal / self.eigenvalues
         error = weights @ (gains - 1) ** 2 + scatter + self.unseen
         return float(error), float(weights @ gains**2 + scatter)
 

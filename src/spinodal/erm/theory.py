@@ -24,6 +24,11 @@ from spinodal.models.losses.loss import ConvexLoss, Loss, MarginLoss
 
 Ridge = float | Literal["optimal"]
 
+_LARGEST_RIDGE = 1e6  # that a search tries, over the strong ridge
+_LEAST_RIDGE = 1e-8  # over the typical eigenvalue
+_EVEN = 1e-12  # relative spread of the teacher's mean squares that is only rounding
+_NO_GAIN = 1e-9  # of a label per unit of field, as quadrature leaves it for an even channel
+
 
 @dataclass(frozen=True)
 class Theory:
@@ -74,14 +79,29 @@ class Theory:
     def _saddle(self, alpha: float, strong: float) -> ConvexSaddle:
         return ConvexSaddle(self.spectrum, self.weights, self.channel, self._convex, alpha, strong)
 
-    def _ridge_solver(self, alpha: float, strong: float) -> Callable[[float], Outcome]:
+    def _strong_ridge(self, alpha: float) -> float:
+        """Return a ridge above which the weights are too small to feel the curvature of the loss."""
+        eigenvalues = self.spectrum.eigenvalues
+        return 4 * float(self.spectrum.counts @ eigenvalues + alpha * eigenvalues.max())
+
+    def _margins(self, alpha: float) -> SaddlePoint:
+        assert isinstance(self.channel, Classifier) and isinstance(self.loss, MarginLoss)
+        return SaddlePoint(self.spectrum, self.channel, self.loss, alpha, self._strong_ridge(alpha))
+
+    def solve_near(self, alpha: float, known: Outcome) -> Outcome:
+        """Solve at the ridge of another teacher's outcome, which may serve as a start."""
+        if not known.root:
+            return self.solve(alpha, known.ridge)
+        return self._with_weights(alpha, self._margins(alpha).solve_near(known))
+
+    def ridge_solver(self, alpha: float) -> Callable[[float], Outcome]:
+        """Return the fields and errors as a function of the ridge. Each solution starts the next."""
         if isinstance(self.loss, MarginLoss):
-            assert isinstance(self.channel, Classifier)
-            return SaddlePoint(self.spectrum, self.channel, self.loss, alpha, strong).solve
+            return self._margins(alpha).solve
         squares = LeastSquares(self.spectrum, self.channel, alpha)
         if self.loss.is_square():
             return squares.solve
-        saddle = self._saddle(alpha, strong)
+        saddle = self._saddle(alpha, self._strong_ridge(alpha))
         # Where the labels can be fitted exactly, all such losses have the same limit.
         exact = linear_part(self.channel, self.spectrum.second_moment) == (1, 0)
         fits = alpha <= self.spectrum.rank or (exact and not self.spectrum.hidden)
@@ -113,11 +133,8 @@ class Theory:
         check_loss(self.loss, ridge, l1)
         if alpha == 0:
             return self._without_samples(ridge, l1)
-        eigenvalues, counts = self.spectrum.eigenvalues, self.spectrum.counts
-        # Above this ridge the weights are too small to feel the curvature of the loss.
-        strong = 4 * float(counts @ eigenvalues + alpha * eigenvalues.max())
-        plain = cache(partial(self._ridge_solver, alpha, strong))
-        sparse = self._l1_solver(alpha, strong) if l1 else None
+        plain = cache(partial(self.ridge_solver, alpha))
+        sparse = self._l1_solver(alpha, self._strong_ridge(alpha)) if l1 else None
 
         def solve(ridge: float, l1: float) -> Outcome:
             return sparse(ridge, l1) if sparse and l1 else plain()(ridge)
@@ -133,11 +150,34 @@ class Theory:
 
         if ridge != "optimal":
             return self._with_weights(alpha, at_ridge(ridge))
+        if not l1 and (matched := self._matched_ridge()) is not None:
+            return self._with_weights(alpha, at_ridge(matched))
+        return self._with_weights(alpha, self.best_ridge(alpha, at_ridge, sparse=bool(l1)))
+
+    def _matched_ridge(self) -> float | None:
+        """Return the ridge of the best linear estimator, if that is a ridge regression.
+
+        It is where the labels are real and the teacher favours no mode: noise over signal, per weight.
+        """
+        spectrum = self.spectrum
+        if not self.loss.is_square() or isinstance(self.channel, Classifier):
+            return None
+        weights = spectrum.signal / (spectrum.counts * spectrum.eigenvalues)
+        gain, rest = linear_part(self.channel, spectrum.second_moment)
+        if abs(gain) < _NO_GAIN or np.ptp(weights) > _EVEN * weights.max():
+            return None
+        return float((rest / gain**2 + spectrum.hidden) / weights.mean())
+
+    def best_ridge(
+        self, alpha: float, solve: Callable[[float], Outcome], *, sparse: bool = False
+    ) -> Outcome:
+        """Search all ridges that can matter at this alpha, for the least error of `solve`."""
+        spectrum = self.spectrum
         # A margin of order 1 / alpha takes weights of order alpha, and so a ridge of 1 / alpha^2.
-        load = max(1.0, alpha / self.spectrum.rank)
-        typical = math.exp(counts @ np.log(eigenvalues) / self.spectrum.rank) * self.spectrum.rank
+        load = max(1.0, alpha / spectrum.rank)
+        mean_log = spectrum.counts @ np.log(spectrum.eigenvalues) / spectrum.rank
+        least = _LEAST_RIDGE * math.exp(mean_log) * spectrum.rank / load**2
+        largest = _LARGEST_RIDGE * self._strong_ridge(alpha)
         margin = isinstance(self.loss, MarginLoss) and self.loss.tends_to_max_margin()
-        to_zero = bool(l1) or margin or self._convex.tends_to_least_norm()
-        least = 1e-8 * typical / load**2
-        best = best_penalty(at_ridge, "ridge", 1e6 * strong, least, to_zero=to_zero)
-        return self._with_weights(alpha, best)
+        to_zero = sparse or margin or self._convex.tends_to_least_norm()
+        return best_penalty(solve, "ridge", largest, least, to_zero=to_zero)

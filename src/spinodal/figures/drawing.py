@@ -23,7 +23,7 @@ from spinodal.figures import overlay
 from spinodal.figures.overlay import Overlay
 from spinodal.kinds.declaration import Kind
 from spinodal.kinds.registry import available_kind
-from spinodal.plotting.notes import note_synthetic_labels
+from spinodal.plotting.notes import note_about
 from spinodal.plotting.style import render
 from spinodal.plotting.text import wrapped
 from spinodal.studies.document import validated
@@ -187,7 +187,7 @@ def store_figure(store: xr.Dataset) -> Figure:
     )
     if tied and kind and str(kind.plot).startswith("spinodal.kinds."):
         return overlay.draw(Overlay.model_validate({"stores": "store"}), {"store": store})
-    note_synthetic_labels(store)
+    note_about(store)
     return _plot(kind)(store)
 
 
@@ -201,7 +201,7 @@ def _comparison_figure(figure: Comparison, stores: Mapping[str, xr.Dataset]) -> 
     if figure.layout == "overlay":
         return draw(figure.overlay(), stores)
     for name in figure.studies():
-        note_synthetic_labels(stores[name])
+        note_about(stores[name])
     roles = {
         role: stores[names] if isinstance(names, str) else [stores[name] for name in names]
         for role, names in figure.stores.items()

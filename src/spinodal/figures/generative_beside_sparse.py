@@ -58,7 +58,7 @@ def draw(
             (left, plain, plain_amp, "prior_density", "sparse", COLOURS[0]),
             (middle, layered, layered_amp, "prior_latent", layer, COLOURS[1]),
         ):
-            strongest = theory[["alpha_it", "alpha_amp", "alpha_spinodal"]]
+            strongest = theory[["alpha_it", "alpha_amp", "alpha_spinodal", "threshold_status"]]
             phase_diagram(ax, strongest.assign_coords(alpha=[0.0, top]), x)
             ax.axvline(amp[x].item(), color=colour, lw=0.8, ls=":")
             ax.set(title=f"{_PROBLEMS.get(channel, channel)}, {text}", xlim=(0, None))

@@ -14,7 +14,7 @@ from spinodal.inference.control import Control
 from spinodal.plotting.curves import log_if_decades
 from spinodal.plotting.jumps import control_of
 from spinodal.plotting.layers import checked_style, draw_variable
-from spinodal.plotting.notes import note_synthetic_labels
+from spinodal.plotting.notes import note_about
 from spinodal.plotting.phases import shade_phases
 from spinodal.plotting.selection import selected, variable_of
 from spinodal.plotting.style import canvas, label, legend, setting
@@ -142,7 +142,7 @@ def draw_panel(
                 drawn.append(data)
         shaded += [(layer.store, store, x.name)] * layer.phases
         title += _words({k: v for k, v in shared.items() if k not in layer.select}, store)
-        note_synthetic_labels(store)
+        note_about(store)
     if was_empty:
         if panel.yscale is None and ax.get_yscale() == "linear":
             log_if_decades(ax, *drawn)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
+from numpy.typing import NDArray
 
 from spinodal.core.jit import Array
 from spinodal.inference.control import Control
@@ -38,9 +39,18 @@ def _extrapolated(u: Array, gap: Array, middle: Array, beyond: float) -> tuple[f
 
 
 def line_ends(
-    thresholds: xr.Dataset, x: str, control: Control, *, log: bool, locate: Locate | None = None
+    thresholds: xr.Dataset,
+    x: str,
+    control: Control,
+    *,
+    log: bool,
+    locate: Locate | None = None,
+    unknown: NDArray[np.bool_] | None = None,
 ) -> list[LineEnd]:
-    """Find the critical points of one transition, whose thresholds run along increasing x."""
+    """Find the critical points of one transition, whose thresholds run along increasing x.
+
+    A line doesn't end where its thresholds are merely `unknown`.
+    """
     it, amp, spinodal = (thresholds[name].values for name in control.threshold_names)
     with np.errstate(invalid="ignore"):
         values, gap, ends = thresholds[x].values, abs(amp - spinodal), []
@@ -48,6 +58,8 @@ def line_ends(
     for last in np.flatnonzero(np.isfinite(gap) & (gap > 0)):
         for side in (-1, 1):
             if not 0 <= last + side < it.size or not np.isnan(it[last + side]):
+                continue
+            if unknown is not None and unknown[last + side]:
                 continue
             run = [k for k in last - side * np.arange(2, -1, -1) if 0 <= k < it.size]
             if len(run) > 1 and gap[run[-2]] < gap[last]:  # it widens towards this end

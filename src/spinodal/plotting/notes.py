@@ -9,6 +9,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
+from spinodal.plotting.gaps import WITHOUT_RESULT
 from spinodal.plotting.text import wrapped
 
 _NOTES: ContextVar[list[str]] = ContextVar("notes")
@@ -29,7 +30,21 @@ def note_left_out(shown: int, total: int, what: str) -> None:
         )
 
 
-def note_synthetic_labels(store: xr.Dataset) -> None:
+def note_about(store: xr.Dataset) -> None:
+    """Add what a reader must know under any figure of a store."""
+    _note_gaps(store)
+    _note_synthetic_labels(store)
+
+
+def _note_gaps(store: xr.Dataset) -> None:
+    statuses = [data for name, data in store.data_vars.items() if str(name).endswith("status")]
+    found = [word for word in WITHOUT_RESULT if any((data == word).any() for data in statuses)]
+    if found:
+        words = " or ".join(word.replace("_", " ") for word in found)
+        note(f"Some points have no result ({words}), and are gaps.")
+
+
+def _note_synthetic_labels(store: xr.Dataset) -> None:
     """Say, for a study on a data set, that the set's own labels play no part."""
     inputs = json.loads(store.attrs.get("study", "{}")).get("inputs")
     for entry in inputs if isinstance(inputs, list) else [inputs]:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from spinodal.inference.control import ALPHA, Control
 from spinodal.plotting.critical import LineEnd, Locate, line_ends
 from spinodal.plotting.curves import lines, scale_axis, variants
+from spinodal.plotting.gaps import hatch_gaps, unknown_thresholds
 from spinodal.plotting.style import COLOURS, label, symbol_of
 from spinodal.plotting.transitions import Series, by_type
 
@@ -120,11 +121,16 @@ def _to_the_end(thresholds: xr.Dataset, x: str, end: LineEnd) -> xr.Dataset:
 
 
 def _close_lines(
-    ax: Axes, series: Series, x: str, control: Control, locate: Locate | None
+    ax: Axes,
+    series: Series,
+    x: str,
+    control: Control,
+    locate: Locate | None,
+    unknown: NDArray[np.bool_],
 ) -> list[xr.Dataset]:
     """Continue the lines of one transition to its critical points. Return the pieces that it adds."""
     log, pieces = ax.get_xscale() == "log", []
-    for end in line_ends(series.thresholds, x, control, log=log, locate=locate):
+    for end in line_ends(series.thresholds, x, control, log=log, locate=locate, unknown=unknown):
         pieces.append(piece := _to_the_end(series.thresholds, x, end))
         starts = [data.values[0] for data in piece.values()]
         for line in [line for line in ax.lines if not str(line.get_label()).startswith("_")]:
@@ -164,6 +170,7 @@ def phase_diagram(
         bottom, top = 0.0, 1.15 * max(largest_finite(store[name], 0) for name in (it, amp)) or 1.0
     series = by_type(store, control)
     wide = [s for s in series if (s.thresholds[amp].notnull() & ~_alone(s.thresholds[amp])).any()]
+    unknown = unknown_thresholds(store, x, control)
     missing = "no transition"
     if wide:
         shaded = wide[0].thresholds.clip(max=2 * top)
@@ -174,7 +181,8 @@ def phase_diagram(
                     store[x], low, high, color=PHASE_COLOURS[name], lw=0, label=name + subject
                 )
         missing = f"no {wide[0].words} transition" if subject else missing
-    if not wide or wide[0].thresholds[it].isnull().any():
+    absent = wide[0].thresholds[it].isnull().values if wide else np.ones_like(unknown)
+    if (absent & ~unknown).any():
         ax.set_facecolor("0.93")
         ax.fill_between([], [], color="0.93", label=missing)
     for values, style in _threshold_lines(store, series, control):
@@ -184,10 +192,9 @@ def phase_diagram(
         )
         ax.plot(store[x], values.where(values <= top) if dots else values, **style, **dots)
     scale_axis(ax, store[x])
-    for each in series:
-        pieces = (
-            _close_lines(ax, each, x, control, locate) if each.type in ("", "first_order") else []
-        )
+    hatch_gaps(ax, store[x].values, unknown)
+    for each in (each for each in series if each.type in ("", "first_order")):
+        pieces = _close_lines(ax, each, x, control, locate, unknown)
         for piece in pieces if wide and each is wide[0] else ():
             for name, low, high in _bands(piece, control, bottom, top):
                 ax.fill_between(piece[x], low, high, color=PHASE_COLOURS[name], lw=0)

@@ -120,7 +120,7 @@ def _leaves(entry: Any, key: str) -> Iterator[Leaf]:
                 yield replace(leaf, under=((entry.axis, label), *leaf.under))
     elif isinstance(entry, Options | tuple):
         for name, value in entry if isinstance(entry, Options) else enumerate(entry):
-            if isinstance(entry, Options) or isinstance(value, Options | Template):
+            if isinstance(entry, Options) or isinstance(value, Options | Template | Expression):
                 yield from _leaves(value, f"{key}.{name}")
     else:
         yield Leaf(key.replace(".", "_"), entry, key.partition(".")[0])
@@ -167,7 +167,9 @@ def _written(entry: Any, chosen: Mapping[str, Scalar], ties: Ties) -> Any:
         return [_written(item, chosen, ties) for item in entry]
     if isinstance(entry, Expression):
         return {"expr": entry.text}
-    return list(entry.values) if isinstance(entry, Axis) else entry.entry()
+    if isinstance(entry, Axis):
+        return list(entry.values)
+    return entry.entry() if isinstance(entry, Options) else entry
 
 
 def free_axis(name: str, value: Any) -> Axis:
@@ -255,6 +257,11 @@ def _entry(field: FieldInfo, value: Any, folder: Path, key: str) -> Any:
     whole = int in types and float not in types
     if is_expression(value):
         return Expression.read(value, key, whole=whole)
+    if tuple in types and isinstance(value, list) and any(map(is_expression, value)):
+        return tuple(
+            Expression.read(item, f"{key}.{i}", whole=whole) if is_expression(item) else item
+            for i, item in enumerate(value)
+        )
     if tuple in types:
         return expand(value, key, whole=False) if is_range(value) else value
     scalar_only = types <= {int, float, str, bool, type(None)}

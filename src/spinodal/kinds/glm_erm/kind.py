@@ -30,6 +30,7 @@ from spinodal.models.priors.gaussian import Gaussian
 from spinodal.models.priors.prior import Prior
 
 _RIDGES = 1e-12, 1e12
+_INTERNAL = ("effective_ridge", "root")
 Strength = Annotated[float, Field(ge=0, le=_RIDGES[1])] | Literal["optimal"]
 
 
@@ -116,7 +117,7 @@ def _prediction(point: Parameters) -> Prediction:
 
 
 def _named(outcome: Outcome, prefix: str) -> dict[str, Any]:
-    stored = {name: value for name, value in vars(outcome).items() if name != "effective_ridge"}
+    stored = {name: value for name, value in vars(outcome).items() if name not in _INTERNAL}
     return {prefix + name + "_used" * (name in ("ridge", "l1")): v for name, v in stored.items()}
 
 
@@ -235,7 +236,8 @@ KIND = Kind(
         "the classifier of largest margin, scaled to a margin of 1.",
         "largest_ridge": "No finite ridge is better than a larger one. The largest tried is used.",
         "largest_l1": "No l1 is better than one that sets all the weights to zero, which is used.",
-        "inaccurate": "A finer quadrature changes the equations by over 1e-4. The values are kept.",
+        "inaccurate": "A finer quadrature changes the equations by over 1e-4, or the mean over "
+        "2,048 teachers is uncertain by over 0.5%. The values are kept.",
         "diverged": "With no ridge, the weights grow without bound.",
         "max_iter": "The fit had not converged. Its last values are kept.",
         "unresolved": "The saddle point was not found, and the values are NaN.",
