@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from spinodal.report.tree import open_results
     from spinodal.sweep.run import run
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "BayesianGLM",
     "BayesianGLMClassifier",
