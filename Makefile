@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 EVERYWHERE := --ignore tests/slurm --ignore tests/release
 
-.PHONY: all setup generated docs lint coverage test test-slow test-campaign test-slurm test-release
+.PHONY: all setup generated docs lint coverage test test-slow test-agreement test-campaign test-slurm test-release
 
 all: $(INSTALLED)
 	$(BIN)/snakemake --cores $(CORES) all
@@ -35,6 +35,9 @@ test: lint
 
 test-slow: $(INSTALLED)
 	$(BIN)/pytest --numprocesses 2 $(EVERYWHERE) -m "slow and not campaign"
+
+test-agreement: $(INSTALLED)
+	$(BIN)/pytest --numprocesses 2 tests/campaign/test_agreement.py tests/campaign/test_fits.py -m campaign
 
 test-campaign: $(INSTALLED)
 	$(BIN)/pytest --numprocesses 2 tests/campaign -m campaign

@@ -1,9 +1,5 @@
-"""Every kind's simulation against its theory, on random legal models: `ok` must mean right.
+"""Every kind's simulation against its theory, on random legal models: `ok` must mean right."""
 
-With CAMPAIGN_THIRD set to 0, 1 or 2, only that third of each family's models is drawn.
-"""
-
-import os
 import runpy
 import zlib
 from pathlib import Path
@@ -21,8 +17,6 @@ FAMILIES = {
 }
 LEAST_MODELS = 600
 MOST_MISSES = 0.02  # of a whole family's runs
-THIRD = os.environ.get("CAMPAIGN_THIRD")
-STRIDE = 3 if THIRD else 1
 
 
 def test_it_covers_every_simulation():
@@ -35,10 +29,10 @@ def test_it_covers_every_simulation():
 @pytest.mark.parametrize("name", FAMILIES)
 def test_runs_agree_with_the_theory(name):
     family = FAMILIES[name]
-    numbers = range(int(THIRD or 0), family["MODELS"], STRIDE)
+    numbers = range(family["MODELS"])
     streams = (np.random.default_rng([zlib.crc32(name.encode()), number]) for number in numbers)
     trials = [family["trial"](rng) for rng in streams]
-    assert len(trials) >= family["MODELS"] // STRIDE > 0
+    assert len(trials) == family["MODELS"] > 0
     assert all(trials), "each model must be checked at one point at least"
 
     runs = [run for trial in trials for run in trial]
@@ -46,4 +40,4 @@ def test_runs_agree_with_the_theory(name):
     unfinished = sum(run.status != "ok" for run in runs)
     print(f"{name}: {len(trials)} models, {len(runs)} runs, {len(misses)} off, {unfinished} not ok")
     assert [run for run in misses if run.status == "ok"] == []
-    assert len(misses) <= MOST_MISSES * STRIDE * len(runs), misses
+    assert len(misses) <= MOST_MISSES * len(runs), misses
