@@ -187,8 +187,8 @@ class ConvexSaddle:
             return Outcome("unresolved", ridge, l1=l1)
         loss = _at_zero(self._channel, self._loss, self._rho, 0.0).value
         errors = expected_errors(self._channel, self._loss, Fields(0.0, 0.0, self._rho))
-        weights = {"mse": self._rho, "support": 0.0, "objective": self._alpha * loss}
-        return Outcome("ok", ridge, *errors, loss, 0.0, 0.0, l1=l1, **weights)
+        outcome = Outcome("ok", ridge, *errors, loss, 0.0, 0.0, l1=l1)
+        return replace(outcome, mse=self._rho, support=0.0, objective=self._alpha * loss)
 
     def solve(self, ridge: float, l1: float = 0.0) -> Outcome:
         penalty, recovered = Penalty(ridge, l1), False

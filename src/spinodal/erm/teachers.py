@@ -11,9 +11,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from spinodal.core.jit import Array
@@ -40,12 +41,14 @@ _MOST_TEACHERS = 1024
 _TOLERANCE = 0.005  # of the test error, relative to it
 _AVERAGED = ("gen_error", "gen_mse", "train_loss", "overlap", "norm", "mse", "objective")
 
+Indices = NDArray[np.intp]
+
 
 @dataclass(frozen=True)
 class StrongModes:
     """The modes whose signal differs among teachers."""
 
-    places: Array
+    places: Indices
     """Their indices in the spectrum."""
     squares: Array
     """Draws of the teacher's squared weight along each, in increasing order. One row a mode."""
@@ -68,7 +71,7 @@ class StrongModes:
 
 class _Teacher(NamedTuple):
     theory: Theory
-    places: Array
+    places: Indices
     noises: Array
     """Of the student's weights along the strong modes, in standard deviations."""
 
@@ -95,9 +98,9 @@ class _Teacher(NamedTuple):
         return replace(outcome, gen_error=float(gen_error), gen_mse=float(gen_mse))
 
 
-def _candidates(spectrum: Spectrum, weights: Array) -> Array:
+def _candidates(spectrum: Spectrum, weights: Array) -> Indices:
     """List the modes that would be strong if each were one weight of the teacher."""
-    variation = np.std(weights**2) / np.mean(weights**2)
+    variation = float(np.std(weights**2) / np.mean(weights**2))
     signal = spectrum.signal
     is_strong = max(variation, math.sqrt(2)) * signal > _STRONG * spectrum.second_moment
     places = np.flatnonzero(is_strong & (signal > _ABOVE_THE_BULK * np.median(signal)))
@@ -145,7 +148,9 @@ def _mean(outcomes: Sequence[Outcome]) -> Outcome:
     statuses = Counter(outcome.status for outcome in outcomes)
     troubles = [word for word in ("unresolved", "diverged", "inaccurate") if word in statuses]
     status = troubles[0] if troubles else statuses.most_common(1)[0][0]
-    means = {name: float(np.mean([getattr(each, name) for each in outcomes])) for name in _AVERAGED}
+    means: dict[str, Any] = {
+        name: float(np.mean([getattr(each, name) for each in outcomes])) for name in _AVERAGED
+    }
     effective = float(np.median([outcome.effective_ridge for outcome in outcomes]))
     return replace(outcomes[0], status=status, effective_ridge=effective, **means)
 
