@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from own_project import GATE, KIND, write_project
 
 import spinodal
 from spinodal.core.code import code_of
@@ -112,9 +113,6 @@ def test_a_file_edited_after_its_import_counts_as_it_runs(folder):
     assert key(1, 2) != key(2, 2) != key(3, 2)
 
 
-GATE = {"kind": "glm_theory", "prior": "binary", "channel": {"file": "gate.py", "rule": "gate"}}
-
-
 @pytest.mark.parametrize(
     "reading",
     [
@@ -132,49 +130,6 @@ def test_what_a_model_file_imports_or_reads_is_watched(reading, folder, run):
         stored.append(run(folder / "gate.zarr", **GATE).alpha_it.item())
     same_rule = run(**GATE | {"channel": lambda z: 1 if z > 0.5 else -1}).alpha_it.item()
     assert stored == pytest.approx([1.244684, same_rule], abs=1e-6)
-
-
-KIND = """
-    import dataclasses, enum, typing
-    from pathlib import Path
-    import numpy as np
-    from spinodal.extend import Kind, Options, Part, Variable, status
-
-    HERE = Path(__file__).parent
-
-    @dataclasses.dataclass(frozen=True)
-    class Gain:
-        value: float = 2.0
-
-    class Pair(typing.NamedTuple):
-        first: int = 1
-
-    class Mode(enum.Enum):
-        ONE = 1
-
-    class Parameters(Options):
-        x: float
-
-    def solve(point):
-        table = np.loadtxt(HERE / "table.txt")
-        powers = [point.x**n for n in range(3)]
-        scaled = sorted(powers, key=lambda v: -v)[0] * Gain().value * Pair().first * Mode.ONE.value
-        return {"y": scaled * table, "status": f"o{'k':>1}"}
-
-    KIND = Kind("own", "A test.", Parameters, (Part("all", solve, (Variable("y", "y"), status())),))
-"""
-
-
-def write_project(root):
-    root.mkdir()
-    (root / "own.py").write_text(textwrap.dedent(KIND))
-    (root / "table.txt").write_text("3")
-    (root / "own.yaml").write_text("kind: {file: own.py, object: KIND}\nx: [1, 2]\n")
-    (root / "gate.py").write_text("def gate(z):\n    return z > 0\n")
-    np.save(root / "inputs.npy", np.random.default_rng(0).normal(size=(40, 5)))
-    (root / "gate.yaml").write_text(str(GATE))
-    erm = "kind: glm_erm\nchannel: sign\nloss: square\nridge: 1\nalpha: 2\n"
-    (root / "erm.yaml").write_text(erm + "inputs: {path: inputs.npy}\n")
 
 
 @pytest.mark.parametrize("name", ["own", "gate", "erm"])

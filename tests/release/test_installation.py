@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 from blocks import code_blocks
+from own_project import write_project
 from packaging.requirements import Requirement
 from small_project import shrink
 
@@ -31,6 +32,17 @@ def wheel(folder):
     build = [sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, ROOT]
     subprocess.run(build, check=True)  # by way of the source distribution
     return next(folder.glob("*.whl"))
+
+
+def digests(python, project, env):
+    """Return what tells whether a project's stores are current. Any Python must find the same."""
+    program = (
+        "import pathlib; from spinodal.studies.study import load_study; "
+        "print(*(load_study(file).digest for file in sorted(pathlib.Path().glob('*.yaml'))))"
+    )
+    found = subprocess.check_output([python, "-c", program], cwd=project, env=env).split()
+    assert len(found) == 3
+    return found
 
 
 def git_url(folder):
@@ -62,6 +74,8 @@ def test_a_read_only_installation_builds_a_new_project(tmp_path, python, source)
         assert shell(init, tmp_path) == 0
         shrink(tmp_path / "atlas")
         assert shell(build, tmp_path) == 0
+        write_project(own := tmp_path / "own")
+        assert digests(venv / "bin/python", own, env) == digests(sys.executable, own, os.environ)
     finally:
         subprocess.run(["chmod", "-R", "u+w", venv], check=True)
         shutil.rmtree(venv)
