@@ -131,6 +131,23 @@ def test_a_total_is_refused_but_a_firm_may_have_that_name():
         read(table)
 
 
+@pytest.mark.parametrize("name", ["", "Summe"])
+@pytest.mark.parametrize("summary", [BASE.sum().round(3), BASE.mean()])
+@pytest.mark.parametrize(("place", "line"), [(-1, 2), (ROWS, ROWS + 2)])
+def test_a_summary_is_known_by_its_numbers(name, summary, place, line):
+    table = BASE.assign(firm=[f"firm {k}" for k in COUNT])
+    table.loc[place] = [*summary, name]
+    with pytest.raises(ValueError, match=f"line {line} sums up"):
+        read(table.sort_index())
+
+
+@pytest.mark.parametrize(
+    "column", [2.0**COUNT, np.full(ROWS, 1 / 3), np.r_[np.resize([1, 2], ROWS - 2), 1.5, 1.5]]
+)
+def test_a_designed_series_is_no_summary(column):
+    assert len(read(BASE.assign(a=column, y=3.1 * column)).inputs) == ROWS
+
+
 @pytest.mark.parametrize(
     ("cells", "names"),
     [

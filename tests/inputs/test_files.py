@@ -105,6 +105,8 @@ def idx(array):
         ("Exported,2024,\n" + CLEAN, {}),
         (CLEAN.replace("1234.25", '"$1,234.25"'), {}),
         ("tag,c,d,e\n" + labelled("p|q"), {"drop": 0}),
+        ("p;q\tc\td\te\n" + labelled("p;q").replace(",", "\t"), {"drop": 0}),
+        (CLEAN.replace("-2", "-$2").replace("-9", "\u20139") + "1,\u2014,2\n1,2,\\N\n", {}),
     ],
 )
 def test_a_csv_file_gives_the_same_matrix_however_it_was_saved(load, content, options):
@@ -159,11 +161,33 @@ def test_a_csv_file_gives_the_same_matrix_however_it_was_saved(load, content, op
         ("id,a,b\n#1,1\nn2,3,5\nn3,4,4\n", {"drop": 0}, "line 2 has 2 cells"),
         (CLEAN, {"drop": 0, "keep": 0}, "both 'drop' and 'keep'"),
         (CLEAN, {"sample_axis": 2}, "two axes"),
+        ("Weights\nkg\n72,5\n80\n65,1\n", {}, "one number or two"),
+        ("2001,2002\n3990,3631\n2241,474\n280,4470\n", {}, "could be a header"),
+        ("400.5,410.5\n1,7\n3,2\n0,4\n", {}, "could be a header"),
+        ("400.5\n2.45\n-0.35\n-2.65\n1.38\n0.82\n", {}, "could be a header"),
+        ("Exported,2024\n0,1\n1.5,2.5\n0.5,7.1\n", {}, "line 1 .* Remove any title"),
+        ("a,b\n5%,1\n0.07,4\n12%,2\n", {}, r"column 0 .* both '12%' and '0.07'"),
+        ("a,b\n$5,1\n£7,4\n$12,2\n", {}, "Use one unit"),
+        (3 * "a,b\n0,1\n1,1\n1,0\n", {}, "line 5, column 0 .*'a' is not a number"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_cause(load, content, options, message):
     with pytest.raises(StudyError, match=f"^inputs: .*{message}"):
         load(content, **options)
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "expected"),
+    [
+        ("Weights\nkg\n72,5\n80\n1.065,1\n", {"decimal": ","}, [[72.5], [80], [1065.1]]),
+        ("Country,2021\nChad,2845\nPeru,1195\nMali,730\n", {}, [[2845], [1195], [730]]),
+        ("Smith, Jones\n4,1,2\n7,3,5\n4,4,4\n", {}, [[4, 1, 2], [7, 3, 5], [4, 4, 4]]),
+        ("90\n3.5\n3.1\n2.5\n2\n1.5\n", {}, [[90], [3.5], [3.1], [2.5], [2], [1.5]]),
+        ("a,b\n5%,1\n0,4\n12%,2\n", {}, [[5, 1], [0, 4], [12, 2]]),
+    ],
+)
+def test_a_narrow_table_keeps_its_rows_and_columns(load, content, options, expected):
+    np.testing.assert_array_equal(load(content, **options).raw(), expected)
 
 
 def test_the_decimal_mark_settles_a_doubt(load):

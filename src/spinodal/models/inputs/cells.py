@@ -4,16 +4,17 @@ import math
 import re
 
 GAP = re.compile(r"(?i:|n[./]?a\.?|<na>|nan|null|[?.]|#+|#n/?[av]|#[\w/]+[!?])")
-_NO_NUMBER = re.compile(rf"{GAP.pattern}|(?i:none|missing|[-+]?inf(inity)?|[-?.]+)")
+_NO_NUMBER = re.compile(rf"{GAP.pattern}|(?i:none|missing|[-+]?inf(inity)?|[-?.\u2013\u2014]+|\\N)")
 # Digits may be grouped, but only in threes: pandas' own `thousands` would read 1,5 as 15.
 _NUMBER = re.compile(r"[-+]?((\d+|[1-9]\d{0,2}([,'\u2019\s]\d{3})+)(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
+_SIGNS = str.maketrans("\u2212\u2013", "--", "$€£")
 OTHER_MARK = str.maketrans(",.", ".,")
 
 
 def number(cell: str, decimal: str | None = None) -> float:
     """Read a cell with the given decimal mark, or with either. What isn't a number is NaN."""
     text = cell.translate(OTHER_MARK) if decimal == "," else cell
-    if _NUMBER.fullmatch(text := text.strip("$€£% \u00a0").replace("\u2212", "-")):
+    if _NUMBER.fullmatch(text := text.translate(_SIGNS).strip("% \u00a0")):
         return float(re.sub(r"[^-+\deE.]", "", text))
     return math.nan if decimal else number(cell, ",")
 

@@ -19,9 +19,12 @@ Levels = dict[int, list[str]]
 _MOST_GAPS = 0.5  # share of the rows, past which a column is left out rather than those rows
 _MOST_LEVELS = 200  # of a column that is coded unasked
 _FEW_LEVELS = 10  # a column with more different numbers than this is a measurement
-_SUMMARY_ROWS = 5  # at the foot of a table
+_SUMMARY_ROWS = 8  # at the foot of a table, as many as pandas' `describe` gives
+_LEAST_TERMS = 5  # of a sum that is no accident
+_SUM_ROUNDING = 1e-3  # relative to a total, whose terms may have been rounded after it was taken
+_MEAN_ROUNDING = 1e-8  # relative to a mean that a spreadsheet wrote in full
 _LISTED = 8
-_SUMMARY = re.compile(r"(?i)(((?P<part>sub)|grand )?totals?|sum|mean|average):?")
+_SUMMARY = re.compile(r"(?i)(((?P<part>sub)|grand )?totals?|sum|mean|average|avg|median|stdev):?")
 _MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DAY = rf"\d{{1,4}}([-/.])\d\d?\1\d{{2,4}}|(?:\d\d?[ -])?{_MONTH}(?: \d\d?,)?[ -]\d{{2,4}}"
 _DATE = re.compile(rf"(?:{_DAY}|\d{{4}}[ -]?(?:[QW]\d\d?|{_MONTH}))([ T]\d.*)?")
@@ -126,6 +129,7 @@ def _check_words(words: Any, table: Table, layout: Layout) -> None:
     numeric = counts[[w in plain or bool(_NEARLY_A_NUMBER.fullmatch(w)) for w in counts.index]]
     measured = len(numeric) > min(_FEW_LEVELS, len(words) / 2) or len(faults) == 1
     measured |= bool(plain and _NEGATIVE.fullmatch(faults.iloc[0]))
+    measured |= faults.iloc[0].strip() == _title(table, words.name)  # as where files were joined
     codes = len(counts) - len(numeric) > _FEW_LEVELS and all(map(str.isdigit, plain))
     dates = _DATE.fullmatch(faults.iloc[0])
     if measured and 2 * numeric.sum() >= counts.sum() and not (codes or dates):
@@ -151,6 +155,41 @@ def _refuse_summaries(cells: Any, table: Table) -> None:
             at_an_end = row == cells.index[0] or row in cells.index[-_SUMMARY_ROWS:]
             if largest or at_an_end or word["part"]:
                 raise ValueError(f"{_place(table, row)} ('{cell}') is not a sample. Remove it.")
+
+
+def _refuse_sums(numbers: Any, table: Table) -> None:
+    """Refuse a row at either end that holds the sums or the means of most columns, by any name."""
+    values = np.nan_to_num(numbers.to_numpy(float))
+    if len(values) <= _LEAST_TERMS:
+        return
+    known = numbers.notna().to_numpy()
+    foot = range(max(_LEAST_TERMS, len(values) - _SUMMARY_ROWS), len(values))
+    for row in 0, *foot:
+        others = slice(row) if row else slice(1, None)
+        total = values[others].sum(axis=0)
+        mean = total / known[others].sum(axis=0).clip(min=1)
+        sums = np.isclose(total, values[row], rtol=_SUM_ROUNDING, atol=0) & (total != 0)
+        means = np.isclose(mean, values[row], rtol=_MEAN_ROUNDING, atol=0)
+        means &= values[row] != values[row].round(3)  # unlike the centre of a designed experiment
+        ratios = values[others][:, sums | means] / values[row, sums | means]
+        many = np.count_nonzero(ratios, axis=0) >= _LEAST_TERMS
+        accident = np.isin(ratios, [1, 0.5]).any(axis=0)  # as with constants, and powers of two
+        if (many & ~accident).sum() > max(1, known[row].sum() / 2):
+            place = _place(table, numbers.index[row])
+            raise ValueError(f"{place} sums up the other rows, and is not a sample. Remove it.")
+
+
+def _check_units(cells: Any, table: Table) -> None:
+    """Refuse 5% beside 0.07, and $5 beside €7, whose signs can't both be ignored."""
+    amounts = (cell for cell in cells.dropna().unique() if abs(number(cell, table.decimal)) > 0)
+    examples = {"".join(re.findall("[$€£%]", cell)): cell for cell in amounts}
+    if "%" not in examples:
+        examples.pop("", None)
+    if len(examples) > 1:
+        first, second, *_ = examples.values()
+        raise ValueError(
+            f"{table.describe(cells.name)} holds both '{first}' and '{second}'. Use one unit."
+        )
 
 
 def _years(dates: Any, table: Table) -> Any:
@@ -256,6 +295,10 @@ def samples(table: Table, layout: Layout, *, image: bool = False) -> Samples:
     text = set(frame.select_dtypes(exclude="number"))
     for k in sorted(text & {*columns, *label}):
         _check_words(frame[k], table, layout)
+    for k in sorted({*columns, *label} & set(table.frame.select_dtypes(exclude="number")) - text):
+        _check_units(table.frame[k], table)
+    if frame.index.name == "line" and not (layout.matrix or layout.square):
+        _refuse_sums(frame[[k for k in columns + label if k not in text]], table)
     gaps = frame.isna()
     if layout.matrix:
         for row, place in np.argwhere((gaps | frame.columns.isin(text))[columns])[:1]:

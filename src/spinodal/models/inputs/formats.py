@@ -33,7 +33,7 @@ from spinodal.models.inputs.table import Lines, cells_of, read_table, split, wit
 _HDF5 = b"\x89HDF\r\n\x1a\n"
 _HDF5_OFFSETS = 0, 512, 1024, 2048, 4096  # it may follow a block of the writer's own
 _BLOCK = 2**26  # bytes that are unzipped between checks of the memory
-_PAIR = re.compile(r"\s*-?\d+,\d+(e[-+]?\d+)?\s*", re.IGNORECASE)
+_COMMA_NUMBER = re.compile(r"\s*-?\d+([.\s]\d{3})*(,\d+)?(e[-+]?\d+)?\s*", re.IGNORECASE)
 
 
 def _unzipped(content: bytes) -> bytes:
@@ -103,10 +103,13 @@ def _text_samples(text: str, layout: Layout, *, as_list: bool = False) -> Sample
     """Read delimited text. With `as_list`, a single row is read as a column."""
     lines, separator = split(text)
     rows = [row for row in lines.values() if not row.lstrip().startswith("#")]
-    pairs = rows and all(map(_PAIR.fullmatch, rows[1:] or rows))
+    above = list(itertools.takewhile(lambda row: not _COMMA_NUMBER.fullmatch(row), rows))
+    below = rows[len(above) :] if len(above) <= len(rows) / 2 else []
+    pairs = separator == "," and below and all(map(_COMMA_NUMBER.fullmatch, below))
+    one_name = above and "," not in above[-1] and not layout.drop and layout.labels is None
     if separator == "," and layout.decimal == "," and '"' not in text and (pairs or as_list):
         separator = ";"  # there is one column
-    elif pairs and not layout.decimal and (as_list or re.search(r"-0,|,0\d", text)):
+    elif pairs and not layout.decimal and (as_list or one_name or re.search(r"-0,|,0\d", text)):
         raise ValueError(
             f"line {max(lines)} ('{rows[-1].strip():.40}') could be one number or two. "
             "Add 'decimal: \",\"' for one, or 'decimal: \".\"' for two."

@@ -17,7 +17,8 @@ Lines = dict[int, str]  # the text of each row, by the number of its line
 _TOP = 50  # lines from which the layout is judged
 _QUOTED = re.compile(r'(?<![^,;|\t \n])"[^"]*(?:""[^"]*)*"(?![^,;|\t \n])')
 _SPACED = re.compile(r"([-+]?\d+(,\d+)?( +|$)){2,}")  # as in 1,5 2,5, whose commas are decimal
-_USUAL_NAME = re.compile(r"(?i)#|index|idx|row.?(names?)?|(.*[ _.])?(labels?|class|targets?|id)")
+_KEY = "#|index|idx|row.?(names?)?|names?|samples?|subject|patient|gene|country|region|state|date"
+_USUAL_NAME = re.compile(rf"(?i){_KEY}|(.*[ _.])?(labels?|class|targets?|id)")
 
 
 def split(text: str) -> tuple[Lines, str]:
@@ -36,7 +37,7 @@ def split(text: str) -> tuple[Lines, str]:
         uses = [mark in row.replace(",\t", ",") and not _SPACED.fullmatch(row) for row in data]
         if 2 * sum(uses) > len(data):
             counts = [row.count(mark) for row in top if mark in row]
-            alike[mark] = counts.count(mode(counts))
+            alike[mark] = counts.count(mode(counts)), 0 if mark == "," else mode(counts)
     if not (mark := max(alike, key=alike.__getitem__, default="")):
         single = 2 * sum(len(row.split()) == 1 for row in data) > len(data)  # is not to be split
         return {k: " ".join(row.split()) for k, row in lines.items()}, "\t" if single else " "
@@ -86,10 +87,12 @@ def _could_be_names(values: Any) -> bool:
     unlike = not (first % 1).any() and (below % 1 > 0).mean() > 0.75
     years = np.isin(first, range(1800, 2201)).all()
     if first.size == 1:  # as in a list of singular values, whose first may well be far
-        return bool((years and far) or (first[0] == 0 and unlike))
+        apart = far and len(below) >= 5 and (np.diff(values[:, 0]) > 0).any()
+        return bool(apart or (years and (far or unlike)) or (first[0] == 0 and unlike))
     return bool(
         (first == np.arange(first.size)).all()
-        or (far and (years or len(below) >= 5))
+        or (years and (steps[0] == 1).all() and (steps[1:] == 1).mean() < 0.5)
+        or (far and (years or len(below) >= 5 or (len(below) > 1 and not (steps[0] % 5).any())))
         or (unlike and (years or below.size >= 10))
         or (even[0] and even[1:].mean() < 0.5 and (first.size > 3 or len(below) >= 5))
         or (ordered[0] and ordered[1:].mean() < 0.5 and (years or first.size >= 8))
@@ -111,8 +114,11 @@ def _is_header(rows: Any, layout: Layout) -> bool | None:
     if any(map(_USUAL_NAME.fullmatch, rows[0, novel])):
         return True
     if not numbers[kept].any():  # one word throughout may stand for missing values
+        novel |= all(map(is_word, rows[0])) and np.isfinite(values).all(axis=1).any()  # repeated
         return None if len(set(rows[0, kept])) == 1 < len(kept) else bool(novel[kept].any())
     odd = novel & (np.isfinite(values[1:]).mean(axis=0) > 0.9)  # words above numbers
+    if list(odd) == [True, False] and rows[0, 0] and _could_be_names(values[1:]):
+        return None  # it may be a title, such as Exported,2024
     odd[0] |= not rows[0, 0] and rows[1:, 0].all() and not (values[1:, 0] % 1 > 0).any()
     names = _could_be_names(values[:, kept])
     if odd.any() and not odd[kept].any() and len(kept) > 2:  # as a spectrum's wavelengths are
@@ -136,7 +142,9 @@ def _samples(every: Lines, separator: str, layout: Layout) -> tuple[Lines, int, 
         start = max((k for k, x in leading if is_word(x) and not re.search(r"\d", x)), default=0)
     while start and top[start] in data:
         above = top[start - 1]
-        if above not in data and len(above) >= max(2, width - 1):  # R leaves the index unnamed
+        numbers = [cells[0] for cells in top[start:] if is_number(cells[0])]
+        indexed = len(above) >= width or len(set(numbers)) == len(numbers)
+        if above not in data and len(above) >= max(2, width - 1) and indexed:  # R names no index
             top[start - 1] = [""] * (width - len(above)) + above
         unlike = is_number(top[start][0]) or _USUAL_NAME.fullmatch(top[start][0])
         short = _filled(above) == 1 or len(top[start - 1]) < width
@@ -148,7 +156,7 @@ def _samples(every: Lines, separator: str, layout: Layout) -> tuple[Lines, int, 
     if (header := _is_header(rows, layout) if layout.header is None else layout.header) is None:
         raise ValueError(
             f"line {places[start]} ('{every[places[start]]:.40}') could be a header or a sample. "
-            "Add 'header: true' if it names the columns, or else 'header: false'."
+            "Add 'header: true' if it names the columns, or else 'header: false'. Remove any title."
         )
     comment = every.get(places[start] - 1, "")  # where `numpy.savetxt` writes the names
     names = cells_of(comment.lstrip("# "), separator) if comment.startswith("#") else []
