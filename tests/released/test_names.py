@@ -15,7 +15,7 @@ from spinodal.kinds.registry import load_kind
 
 NAMES = json.loads(Path(__file__).with_name("names.json").read_text())
 # The changelog gives the upgrade step for each.
-WITHDRAWN = {"sgd_dynamics": {"structured_eps_g"}}
+WITHDRAWN = {"sgd_dynamics": {"structured_eps_g", "structured_eps_g_stderr", "structured_status"}}
 
 
 def fault(value, released):

@@ -5,6 +5,7 @@ pass for what it was. Where it can't be told which part of an object is read, al
 hash depends neither on where a project lies nor, for functions that have a source, on Python's version.
 """
 
+import ast
 import builtins
 import contextlib
 import copyreg
@@ -302,7 +303,8 @@ class Walk:
         codes = list(nested_codes(outer))
         steps = [step for code in codes for step in dis.get_instructions(code)]
         if node := definition(outer, text):
-            self._put(meaning([node.args, node.body]))
+            body = [ast.Return(node.body)] if isinstance(node, ast.Lambda) else node.body
+            self._put(meaning([node.args, body]))
         else:
             self._put(*_instructions(codes, steps))
         names = {name for code in codes for name in code.co_names}
