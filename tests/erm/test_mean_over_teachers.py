@@ -10,9 +10,10 @@ from spinodal.erm.outcome import Outcome
 from spinodal.erm.tuning import best_penalty
 
 
-def logistic_error(rng, scales, samples):
+def logistic_error(rng, scales, samples, binary=False):
     """Draw a teacher, fit its signs by Newton's method on the dual, and return the test error."""
     teacher = rng.standard_normal(scales.size)
+    teacher = np.sign(teacher) if binary else teacher
     inputs = rng.standard_normal((samples, scales.size)) * scales
     signed = inputs * np.sign(inputs @ teacher)[:, None]
     gram = signed @ signed.T
@@ -34,6 +35,16 @@ def test_one_strong_direction(run):
     errors = [logistic_error(rng, np.sqrt(variances / 100), 50) for _ in range(2000)]
     assert store.status == "ok"
     assert store.gen_error == pytest.approx(np.mean(errors), abs=3 * np.std(errors) / 2000**0.5)
+
+
+@pytest.mark.slow
+def test_teachers_that_are_all_alike_still_have_the_noise_of_the_fit(run):
+    variances = np.r_[300.0, np.ones(79)]
+    inputs = {"name": "covariance", "variances": variances.tolist()}
+    store = run(kind="glm_erm", prior="binary", inputs=inputs, loss="logistic", ridge=1, alpha=0.5)
+    rng = np.random.default_rng(0)
+    errors = [logistic_error(rng, np.sqrt(variances / 80), 40, binary=True) for _ in range(300)]
+    assert store.gen_error == pytest.approx(np.mean(errors), rel=0.01)
 
 
 def test_a_sparse_teacher_on_a_rotated_spike(run):

@@ -34,6 +34,8 @@ from spinodal.models.channels.channel import Channel
 from spinodal.models.losses.loss import ConvexLoss
 
 _TOLERANCE = 1e-8  # of the equations, in logarithms
+_JITTER = 1e-5  # likewise: with very little noise, rounding moves a state this far for ever
+_STRETCH = 100  # iterations over which that is judged
 _LARGEST_LOG = 100.0
 _LEAST_VARIANCE = 1e-7  # beside the fields' distance: a narrower kink would be lost in rounding
 _RECOVERED = 1e-18  # a relative error that counts as none
@@ -48,6 +50,7 @@ class _Estimate(NamedTuple):
     fields: Fields
     variance: float
     moments: Moments | None = None
+    scatter: float = math.nan
 
 
 def _response(loss: ConvexLoss, estimate: _Estimate) -> Response:
@@ -105,7 +108,7 @@ class ConvexSaddle:
         uneven = gain**2 * seen * spectrum.signal @ (kept - aligned / seen) ** 2
         gap, norm = uneven + spectrum.hidden * coherent + self._rho * scatter, coherent + scatter
         fields = Fields(float(gain * aligned), float(norm), float(gap / norm))
-        return _Estimate(fields, float(spectrum.counts @ kept) / precision)
+        return _Estimate(fields, float(spectrum.counts @ kept) / precision, scatter=float(scatter))
 
     def _averages(self, estimate: _Estimate) -> LabelAverages:
         return label_averages(self._channel, estimate.fields, _response(self._loss, estimate))
@@ -149,7 +152,7 @@ class ConvexSaddle:
         """Continue along a straight line in the logarithms of the two penalties."""
         if target in self._roots or not (self._roots or self._start(target)):
             return self._roots.get(target)
-        offset = 1e-3 * (sum(target) or 1.0)  # so that a penalty of zero is a finite way off
+        offset = 1e-3 * (sum(target) or self._strong)  # so that zero is a finite way off
         goal = np.log(np.add(target, offset))
         ways = {known: np.log(np.add(known, offset)) - goal for known in self._roots}
         near = min(ways, key=lambda known: float(np.linalg.norm(ways[known])))
@@ -166,18 +169,25 @@ class ConvexSaddle:
         return path.follow(0.0)
 
     def _iterated(self, target: Penalty) -> Array | None:
-        """Iterate from the last root. If the loss fits exact labels exactly, the path ends short."""
-        state = [*self._roots.values()][-1]
-        for _ in range(5000):
+        """Iterate from the last root. If the loss fits labels (nearly) exactly, the path ends short."""
+        state = earlier = [*self._roots.values()][-1]
+        for count in range(1, 5001):
             change = self._change(state, target)
             if np.abs(change).max() < 1e-3 * _TOLERANCE or self._recovers(state, target):
                 return state
             if change[0] == 1e6:
                 break
             state = state + 0.7 * change
+            if count % _STRETCH == 0:
+                if max(np.abs(state - earlier).max(), np.abs(change).max()) < _JITTER:
+                    return state
+                earlier = state
         return None
 
     def _recovers(self, state: Array, penalty: Penalty) -> bool:
+        noise = additive_noise(self._channel)
+        if noise is None or noise[1].all():
+            return False
         return self._estimate(state, penalty).fields.distance < _RECOVERED * self._rho
 
     def _without_root(self, penalty: Penalty) -> Outcome:
@@ -193,7 +203,7 @@ class ConvexSaddle:
     def solve(self, ridge: float, l1: float = 0.0) -> Outcome:
         penalty, recovered = Penalty(ridge, l1), False
         noise, state = additive_noise(self._channel), self._follow(penalty)
-        if state is None and self._roots and noise is not None and not noise[1].all():
+        if state is None and self._roots and noise is not None:
             state = self._iterated(penalty)
             recovered = state is not None and self._recovers(state, penalty)
         if state is None:
@@ -207,6 +217,7 @@ class ConvexSaddle:
             *expected_errors(self._channel, self._loss, fields),
             *(hats.value, fields.overlap, fields.norm),
             effective_ridge=ridge / (self._alpha * hats.v_hat) if hats.v_hat else math.inf,
+            scatter=0.0 if recovered else estimate.scatter,
         )
         if (moments := estimate.moments) is None:
             return replace(outcome, effective_ridge=0.0) if recovered else outcome

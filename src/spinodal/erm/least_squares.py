@@ -65,4 +65,4 @@ class LeastSquares:
         fields = Fields(overlap, norm, gap / norm if norm else rho)
         errors = expected_errors(self._channel, Square(), fields)
         train_loss = amplified * spare**2 / self._alpha / 2
-        return Outcome("ok", ridge, *errors, train_loss, overlap, norm, kappa)
+        return Outcome("ok", ridge, *errors, train_loss, overlap, norm, kappa, scatter=scatter)

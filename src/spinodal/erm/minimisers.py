@@ -21,6 +21,7 @@ from spinodal.models.losses.loss import ConvexLoss, Loss, MarginLoss
 
 _MAX_STEPS = 200
 _AIM, _ACCEPTED = 1e-8, 1e-6  # fractions by which a fit's objective may exceed the minimum
+_EXACT = 1e-14  # residuals below this fraction of the labels are rounding
 _RANK = 1e-11  # singular values below this fraction of the largest are rounding
 
 
@@ -129,7 +130,7 @@ def _has_bounded_minimum(signed: Array) -> bool:
 
 def _any_margin_loss(loss: MarginLoss, signed: Array, ridge: float) -> tuple[Array, bool]:
     ones = np.ones(len(signed))
-    w, excess = minimise_convex(lambda x: loss.value(ones, x), loss.proximal_steps, signed, ridge)
+    w, excess = minimise_convex(partial(loss.value, ones), loss.proximal_steps, signed, ones, ridge)
     return w, excess < _ACCEPTED
 
 
@@ -152,10 +153,11 @@ def _any_loss(loss: ConvexLoss, design: Array, labels: Array, ridge: float) -> t
     basis = linalg.orth(design.T, _RANK)  # the weights lie in the span of the samples
     if ridge == 0:
         w = _least_squares(design, labels, 0.0)
-        if np.linalg.norm(labels - design @ w) <= 1e-9 * np.linalg.norm(labels):
+        misfit = np.linalg.norm(labels - design @ w)
+        if basis.shape[1] == labels.size or misfit <= _EXACT * np.linalg.norm(labels):
             return w, True
     values, steps = partial(loss.value, labels), partial(loss.steps, labels)
-    w, excess = minimise_convex(values, steps, design @ basis, ridge)
+    w, excess = minimise_convex(values, steps, design @ basis, labels, ridge)
     return basis @ w, excess < _ACCEPTED
 
 

@@ -25,5 +25,7 @@ class Outcome:
     """Fraction of the weights that the l1 penalty leaves non-zero."""
     objective: float = math.nan
     """The minimum of the loss and the penalty, divided by p."""
+    scatter: float = math.nan
+    """The part of `norm` that is noise, where the theory keeps it apart to save its digits."""
     root: tuple[float, ...] = ()
     """The unknowns of a margin loss's equations, from which those of a like teacher start."""

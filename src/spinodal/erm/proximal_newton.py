@@ -15,14 +15,17 @@ from spinodal.core.jit import Array
 Steps = Callable[[Array, float], tuple[Array, Array, Array]]
 """From the samples' fields x and a variance to u, -du/dx and loss(x + u): see `Proximal`."""
 
-_ROUNDS, _NEWTON_STEPS, _HALVINGS = 40, 50, 50
+_ROUNDS, _NEWTON_STEPS, _HALVINGS = 80, 50, 50
 _AIM = 1e-9
+_ROUNDING = 1e-15  # of a sum, relative to its terms
+_LEAST = 1e-6  # of its earlier or its whole value: a term that vanishes counts as this much
+_TINY = 1e-300
 
 
 class Minimum(NamedTuple):
     weights: Array
     excess: float
-    """The fraction by which their objective may exceed the minimum."""
+    """By how much their objective may exceed the minimum, as a fraction of each of its terms."""
     fields: Array
     """The samples' fields after a proximal step, which puts those at a kink exactly on it."""
 
@@ -46,8 +49,9 @@ def _minimise_envelope(
             linalg.cho_factor(hessian + max(ridge, floor) * np.eye(w.size)), descent
         )
         gain = float(descent @ step) / 2
-        if gain <= 1e-15 * value:
-            break
+        if gain <= _ROUNDING * value:  # too small to be seen in the value, but not in the fields
+            is_safe = envelope(w + step)[0] <= value * (1 + 4 * _ROUNDING)
+            return w + is_safe * step, gain
         for length in 0.5 ** np.arange(_HALVINGS):
             if (trial := envelope(w + length * step))[0] < value - 1e-4 * length * gain:
                 break
@@ -57,34 +61,70 @@ def _minimise_envelope(
     return w, gain
 
 
+def natural_variance(loss: Callable[[Array], Array], labels: Array) -> float:
+    """Return the variance at which a proximal step from zero is about as long as the labels."""
+    at_zero = float(loss(np.zeros_like(labels)).sum())
+    return float(labels @ labels) / at_zero if at_zero > 0 and labels.any() else 1.0
+
+
 def method_of_multipliers(
-    loss: Callable[[Array], Array], steps: Steps, design: Array, ridge: float
+    loss: Callable[[Array], Array],
+    steps: Steps,
+    design: Array,
+    ridge: float,
+    *,
+    variance: float,
+    samples: int | None = None,
 ) -> Minimum:
-    """Minimise sum loss(design w) + ridge |w|^2 / 2, for a loss that is never negative."""
-    w, multipliers = np.zeros(design.shape[1]), np.zeros(len(design))
+    """Minimise sum loss(design w) + ridge |w|^2 / 2, for a loss that is never negative.
+
+    Parameters
+    ----------
+    variance
+        That of the first round if there is no ridge: see `natural_variance`.
+    samples
+        How many of the rows are samples, if the rest are penalties. Each part is judged by its own size:
+        a tiny loss still decides the error of the weights, and a tiny penalty which of them are zero.
+    """
+    w = np.zeros(design.shape[1])
+    multipliers = np.zeros(len(design))
     best = Minimum(w, np.inf, multipliers)
-    squared_length = float(np.vdot(design, design)) / len(design)
-    variance = first = squared_length / ridge if ridge else 1.0
+    samples = samples or len(design)
+    largest_penalty = _TINY
+    lengths = np.linalg.norm(design, axis=1)
+    if ridge:
+        variance = float(np.mean(lengths**2)) / ridge
     for _ in range(_ROUNDS):
         shift = variance * multipliers
         w, gain = _minimise_envelope(steps, design, ridge, shift, variance, w)
         fields = design @ w
-        u, _, cost = steps(fields - shift, variance)
-        multipliers, total = u / variance, loss(fields).sum()
-        gradient = ridge * w - multipliers @ design
-        # Without a ridge the dual is infinite off its constraint, and Newton's estimate stands in.
-        gap = gradient @ gradient / (2 * ridge) if ridge else gain
-        gap += total - cost.sum() + multipliers @ (shift - u)
-        if (excess := abs(gap) / (total + ridge * w @ w / 2 + 1e-300)) < best.excess:
-            best = Minimum(w, float(excess), fields - shift + u)
+        u, _, _ = steps(fields - shift, variance)
+        multipliers = u / variance
+        stepped = fields - shift + u
+        losses = loss(fields)
+        blur = _ROUNDING * lengths * np.linalg.norm(w)
+        rounding = np.maximum(loss(fields + blur), loss(fields - blur)) - losses
+        gaps = (losses - loss(stepped) + multipliers * (shift - u) - 2 * rounding).clip(min=0)
+        objective = losses.sum() + ridge * w @ w / 2 + _TINY
+        penalty = losses[samples:].sum()
+        largest_penalty = max(largest_penalty, penalty)
+        excess = gain / objective  # Newton's estimate stands in for the dual's constraint
+        excess += gaps[:samples].sum() / (losses[:samples].sum() + _LEAST * objective)
+        excess += gaps[samples:].sum() / (penalty + _LEAST * largest_penalty)
+        if excess < best.excess:
+            best = Minimum(w, float(excess), stepped)
         if excess < _AIM:
             break
-        variance = max(variance / 4, 1e-4 * min(first, 1.0))
+        if gain < max(
+            gaps.sum(), _ROUNDING * objective
+        ):  # Newton's task is harder at less variance
+            variance /= 4
     return best
 
 
 def minimise_convex(
-    loss: Callable[[Array], Array], steps: Steps, design: Array, ridge: float
+    loss: Callable[[Array], Array], steps: Steps, design: Array, labels: Array, ridge: float
 ) -> tuple[Array, float]:
     """Return the weights of `method_of_multipliers`, and their excess."""
-    return method_of_multipliers(loss, steps, design, ridge)[:2]
+    variance = natural_variance(loss, labels)
+    return method_of_multipliers(loss, steps, design, ridge, variance=variance)[:2]

@@ -1,11 +1,12 @@
 """The weights that minimise sum loss(y, design w) + l1 |w|_1 + ridge |w|^2 / 2 on one training set."""
 
 import warnings
+from functools import partial
 
 import numpy as np
 
 from spinodal.core.jit import Array
-from spinodal.erm.proximal_newton import method_of_multipliers
+from spinodal.erm.proximal_newton import method_of_multipliers, natural_variance
 from spinodal.models.losses.absolute import Absolute
 from spinodal.models.losses.loss import ConvexLoss
 
@@ -62,8 +63,15 @@ def minimise_sparse(
         if w is not None:
             return w, True
     (samples, size), absolute = design.shape, Absolute()
+    if not labels.any() and not loss.value(labels, labels).any():
+        return np.zeros(size), True
+    first = natural_variance(partial(loss.value, labels), labels)
+    sample_length = float(np.linalg.norm(design)) / samples**0.5
+    pull = (
+        sample_length * float(np.mean(labels**2) or 1.0) ** 0.5 / first
+    )  # of the loss on a weight
     # Longer rows would make the proximal step of a small l1 zero for too few weights to move.
-    length = min(l1, 1.0) ** 0.5
+    length = sample_length * min(l1 / pull, 1.0) ** 0.5
     strength = l1 / length
 
     def values(x: Array) -> Array:
@@ -76,5 +84,6 @@ def minimise_sparse(
         )
         return both[0], both[1], both[2]
 
-    found = method_of_multipliers(values, steps, np.vstack([design, length * np.eye(size)]), ridge)
+    rows = np.vstack([design, length * np.eye(size)])
+    found = method_of_multipliers(values, steps, rows, ridge, variance=first, samples=samples)
     return np.where(found.fields[samples:] == 0, 0.0, found.weights), found.excess < _ACCEPTED

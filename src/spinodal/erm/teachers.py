@@ -32,6 +32,9 @@ from spinodal.models.priors.prior import Prior
 
 _STRONG = 0.03  # the deviation of a mode's signal among teachers, over the whole signal
 _ABOVE_THE_BULK = 2.0  # times the median signal; a flat spectrum has only finite-size effects
+_NOISE_VARIATION = math.sqrt(
+    2
+)  # of the square of the student's noise, even if all teachers are alike
 _MOST_MODES = 64
 _DRAWN_WEIGHTS = 2**22  # from which the law of each square is taken
 _FEWEST_DRAWS = 2**12  # of whole teachers, for that
@@ -102,7 +105,7 @@ def _candidates(spectrum: Spectrum, weights: Array) -> Indices:
     """List the modes that would be strong if each were one weight of the teacher."""
     variation = float(np.std(weights**2) / np.mean(weights**2))
     signal = spectrum.signal
-    is_strong = max(variation, math.sqrt(2)) * signal > _STRONG * spectrum.second_moment
+    is_strong = max(variation, _NOISE_VARIATION) * signal > _STRONG * spectrum.second_moment
     places = np.flatnonzero(is_strong & (signal > _ABOVE_THE_BULK * np.median(signal)))
     return places[np.argsort(-signal[places], kind="stable")][:_MOST_MODES]
 
@@ -135,6 +138,7 @@ def strong_modes(
         along = _projections(prior, axes[:, eigenvalues > 0][:, places])
     squares = np.sort(along**2, axis=1)
     variation = squares.std(axis=1) / squares.mean(axis=1)
+    variation = np.maximum(variation, _NOISE_VARIATION)
     is_strong = variation * spectrum.signal[places] > _STRONG * spectrum.second_moment
     return StrongModes(places[is_strong], squares[is_strong]) if is_strong.any() else None
 

@@ -26,6 +26,8 @@ Ridge = float | Literal["optimal"]
 
 _LARGEST_RIDGE = 1e6  # that a search tries, over the strong ridge
 _LEAST_RIDGE = 1e-8  # over the typical eigenvalue
+_LEAST_L1 = 1e-6  # over the one that sets all the weights to zero
+_QUIET = 1e-4  # of the labels' power: below such a noise, the best penalty falls with it
 _EVEN = 1e-12  # relative spread of the teacher's mean squares that is only rounding
 _NO_GAIN = 1e-9  # of a label per unit of field, as quadrature leaves it for an even channel
 
@@ -79,10 +81,30 @@ class Theory:
     def _saddle(self, alpha: float, strong: float) -> ConvexSaddle:
         return ConvexSaddle(self.spectrum, self.weights, self.channel, self._convex, alpha, strong)
 
+    def _curvature(self) -> float:
+        """Return the loss over the square loss, at a residual as large as the labels."""
+        if self.loss.is_square() or not self._convex.of_residual():
+            return 1.0
+        _, power = self.channel.label_moments(self.spectrum.second_moment)
+        size = math.sqrt(power)
+        try:
+            below, at_zero, above = self.loss.value(np.array([-size, 0.0, size]), np.zeros(3))
+        except OverflowError:  # in a user's function
+            return 1.0
+        rise = float(below + above - 2 * at_zero)
+        return rise / power if 0 < rise < math.inf else 1.0
+
+    def _quietness(self) -> float:
+        """Return the factor by which a search must go on to weaker penalties, if there is little noise."""
+        rho = self.spectrum.second_moment
+        gain, rest = linear_part(self.channel, rho)
+        return min(rest / (rest + gain**2 * rho) / _QUIET, 1.0) if rest else 1.0
+
     def _strong_ridge(self, alpha: float) -> float:
         """Return a ridge above which the weights are too small to feel the curvature of the loss."""
         eigenvalues = self.spectrum.eigenvalues
-        return 4 * float(self.spectrum.counts @ eigenvalues + alpha * eigenvalues.max())
+        stiffness = float(self.spectrum.counts @ eigenvalues + alpha * eigenvalues.max())
+        return 4 * stiffness * self._curvature()
 
     def _margins(self, alpha: float) -> SaddlePoint:
         assert isinstance(self.channel, Classifier) and isinstance(self.loss, MarginLoss)
@@ -120,7 +142,7 @@ class Theory:
             return outcome
         if math.isinf(outcome.norm):
             return replace(outcome, mse=math.inf + self.spectrum.unseen, support=1.0, objective=0.0)
-        fields = outcome.effective_ridge, outcome.overlap, outcome.norm
+        fields = outcome.effective_ridge, outcome.overlap, outcome.norm, outcome.scatter
         mse, square = self.spectrum.weight_moments(*fields)
         objective = alpha * outcome.train_loss + outcome.ridge * square / 2
         return replace(outcome, mse=mse, support=1.0, objective=objective)
@@ -145,7 +167,7 @@ class Theory:
             assert self.weights is not None
             rho = self.spectrum.second_moment
             top = silencing_l1(self.weights, rho, self.channel, self._convex, alpha)
-            least = 1e-6 * top / max(alpha, 1.0)
+            least = _LEAST_L1 * top * math.sqrt(self._quietness()) / max(alpha, 1.0)
             return best_penalty(partial(solve, ridge), "l1", top, least, to_zero=ridge > 0)
 
         if ridge != "optimal":
@@ -177,6 +199,7 @@ class Theory:
         load = max(1.0, alpha / spectrum.rank)
         mean_log = spectrum.counts @ np.log(spectrum.eigenvalues) / spectrum.rank
         least = _LEAST_RIDGE * math.exp(mean_log) * spectrum.rank / load**2
+        least *= min(self._curvature(), 1.0) * self._quietness()
         largest = _LARGEST_RIDGE * self._strong_ridge(alpha)
         margin = isinstance(self.loss, MarginLoss) and self.loss.tends_to_max_margin()
         to_zero = sparse or margin or self._convex.tends_to_least_norm()
