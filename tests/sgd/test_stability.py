@@ -114,6 +114,26 @@ def test_a_pair_of_erf_units_drifts_towards_costing_nothing(noise):
     assert 1e7 < found.time * noise**2 / 0.01 < 1e10
 
 
+def test_relu_units_under_weak_noise_are_followed_until_they_rest():
+    rule = UpdateRule(0.2, 0.01)
+    found = final_error(Relu(), rule, 1, 1)
+    assert (found.status, found.time) == ("ok", math.inf)
+    # One unit shrinks away and leaves the teacher to the other, which lowers the error.
+    assert found.eps_g < 0.98 * asymptote(Relu(), rule, 1, 1).eps_g
+
+
+@pytest.mark.slow
+def test_the_end_of_relu_units_is_not_rescaled_from_a_noise_with_another_end():
+    rules = [UpdateRule(0.2, noise) for noise in (1e-2, 2e-3, 1e-5)]
+    ends = [final_error(Relu(), rule, 2, 4) for rule in rules]
+    assert all(end.status == "ok" for end in ends)
+    shares = [
+        end.eps_g / asymptote(Relu(), rule, 2, 4).eps_g
+        for end, rule in zip(ends, rules, strict=True)
+    ]
+    np.testing.assert_allclose(shares, [0.929, 0.962, 0.962], atol=1e-3)
+
+
 def test_an_end_that_depends_on_the_perturbation_is_marked():
     assert final_error(Erf(), UpdateRule(0.184, 0.21), 2, 3).status == "not_unique"
 

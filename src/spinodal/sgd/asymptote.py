@@ -103,13 +103,18 @@ def _solve(
     )
 
 
-def resolved_noise(activation: Activation, rule: UpdateRule, teachers: int, surplus: int) -> float:
-    """Return the rule's noise, or if rounding would show in so small an error, the least that is clear."""
+def resolved_noise(
+    activation: Activation, rule: UpdateRule, teachers: int, surplus: int, error: float = 0.0
+) -> float:
+    """Return the rule's noise, or if rounding would show in so small an error, the least that is clear.
+
+    `error` is the least clear one, if it isn't that of the fixed point.
+    """
     laws = SmallNoise(activation, teachers, surplus)
     if rule.weight_decay or rule.learning_rate >= laws.critical_rate * (1 - 1e-12):
         return rule.noise_std
-    least = math.sqrt(_SMALL_ERROR[activation.smooth] / laws.error(rule.learning_rate))
-    return max(rule.noise_std, least)
+    error = error or _SMALL_ERROR[activation.smooth]
+    return max(rule.noise_std, math.sqrt(error / laws.error(rule.learning_rate)))
 
 
 def linear_asymptote(

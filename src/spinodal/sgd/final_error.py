@@ -17,14 +17,22 @@ from spinodal.sgd.asymptote import Asymptote, asymptote, resolved_noise
 from spinodal.sgd.averages import DEFAULT, POOR, ClosedForms, Resolution
 from spinodal.sgd.equations import Equations
 from spinodal.sgd.integration import SplitJacobian, integrate
-from spinodal.sgd.reduced import Reduced, near_solution, top_eigenvalue
+from spinodal.sgd.reduced import Across, Reduced, near_solution, top_eigenvalue
 from spinodal.sgd.rule import UpdateRule
 from spinodal.sgd.student import PERTURBATION, Student
 
 _HORIZON = 1e7  # in units of 1 / eta
+_TRADING = 1e3  # the time in which kinked units trade their lengths, times eta eps_g^(3/2)
+_LONGER = 10  # the factor by which their horizon grows while they drift
+_MOST_LONGER = 6  # times
+_LEAST_UNIT = 1e-4  # of their overlaps across the teacher's span, below which rounding shows
+_ACROSS_STEP = 100  # lengthens the differences of their Jacobian, so that rounding hides no drift
 _E_FOLDS = 1e5  # of the fixed point's instability, which the horizon covers too
 _SETTLED = 1e-4  # the most that eps_g, or an overlap, changes over the last decade of time
 _TOLERANCE = 1e-5  # it governs the way there, and not the place at which the ODEs rest
+_ACROSS_TOLERANCE = 1e-4  # a finer one would chase rounding along the slowest drift
+_ACROSS_SETTLED = 3e-3  # for their overlaps, whose last drift hardly changes eps_g
+_LEAST_FOLLOWED = 1e-6  # an eps_g; the end at weaker noise is rescaled from the one there
 _LARGE = 1e3  # an overlap
 _SAME_END = 1e-3  # the relative difference of eps_g up to which two perturbations agree
 _OTHER_STARTS = {True: 5, False: 2}  # that must agree, for a smooth and a kinked activation
@@ -60,6 +68,10 @@ class Follower:
         self._tolerance, averages = _TOLERANCE, system.equations.averages
         if system.equations.rule.second_layer_rate:
             self._tolerance = max(_TRAINED_TOLERANCE, averages.tolerance / 100)
+        self._most_moved = _SETTLED
+        if isinstance(system, Across):
+            self._tolerance = _ACROSS_TOLERANCE
+            self._most_moved = _ACROSS_SETTLED
         if not isinstance(averages, ClosedForms):
             self._flows_left = _MOST_SAMPLED
 
@@ -69,7 +81,8 @@ class Follower:
 
     def follow(self, start: Array) -> tuple[FinalError, Array]:
         """Return how the integration ended, and its last point."""
-        jacobian = SplitJacobian(self._flow, partial(self._system.flow, rough=True))
+        scale = _ACROSS_STEP if isinstance(self._system, Across) else 1
+        jacobian = SplitJacobian(self._flow, partial(self._system.flow, rough=True), scale)
         path = integrate(
             self._flow, start, self._times, lambda _: self._flows_left, self._tolerance, jacobian
         )
@@ -82,25 +95,40 @@ class Follower:
         earlier, end = path.states
         eps_g, before = self._system.error(end), self._system.error(earlier)
         moved = abs(end - earlier).max() / max(1, abs(end).max())
-        if moved < _SETTLED and abs(eps_g - before) <= _SETTLED * eps_g:
+        if moved < self._most_moved and abs(eps_g - before) <= _SETTLED * eps_g:
             return FinalError("ok", eps_g, math.inf), end
         if self._may_diverge and end.max() > _LARGE:  # bounded units do so as a power of the time
             return FinalError("diverged"), end
         return FinalError("drifting", eps_g, self._times[1]), end
 
+    def _follow_on(self, start: Array) -> tuple[FinalError, Array]:
+        """Go on beyond the horizon if the units are kinked, as those do come to rest."""
+        found, end = self.follow(start)
+        for _ in range(_MOST_LONGER if isinstance(self._system, Across) else 0):
+            if found.status != "drifting" or self._flows_left <= 0:
+                break
+            self._times = _LONGER * self._times
+            found, end = self.follow(end)
+        return found, end
+
     def settle(self, student: Student, rng: np.random.Generator) -> FinalError:
         """Perturb a student and follow it, until it rests at a point that is stable."""
+        kinked, before = isinstance(self._system, Across), math.nan
         for _ in range(_SADDLES):
-            found, end = self.follow(self._system.point(student.perturbed(rng)))
+            found, end = self._follow_on(self._system.point(student.perturbed(rng)))
             if found.status != "ok":
                 return found
             # A drift may be too slow to see, and long implicit steps can even damp a growing mode.
             e_folds = top_eigenvalue(self._activation, self._system, end) * self._times[1]
             if not e_folds > -1 or e_folds == 0:
                 return found
-            if e_folds < 10:
+            # Rounding hides the sign of the slowest rates of kinked units, but not that they return.
+            if kinked and math.isclose(found.eps_g, before, rel_tol=_SETTLED):
+                return found
+            if e_folds < 10 and not kinked:
                 break
             student = self._system.student(end)
+            before = found.eps_g
         return replace(found, status="drifting", time=self._times[1])
 
 
@@ -115,6 +143,13 @@ def final_horizon(rule: UpdateRule) -> float:
 def affordable(activation: Activation, teachers: int, surplus: int) -> bool:
     """Tell whether the units are few enough to follow all their overlaps for long."""
     return 2 * teachers + surplus <= (32 if activation.smooth else 16)
+
+
+def _unit_across(rule: UpdateRule, eps_g: float) -> float:
+    """Return about ten times the variance that the steps' noise gives a unit across the teacher's span."""
+    kicks = rule.learning_rate**2 * (rule.noise_std**2 + 2 * eps_g)
+    variance = kicks / (2 * rule.learning_rate + 4 * rule.weight_decay)
+    return min(max(10 * variance, _LEAST_UNIT), 1)
 
 
 def follow_perturbed(
@@ -136,9 +171,13 @@ def follow_perturbed(
         )
         found, _ = Follower(activation, system, horizon, may_diverge).follow(start)
         return found if math.isnan(found.eps_g) else replace(found, status="interchangeable")
-    system = Reduced(
-        Equations(activation, rule, teachers, np.ones(units), resolution), np.arange(units)
-    )
+    equations = Equations(activation, rule, teachers, np.ones(units), resolution)
+    if activation.smooth or rule.second_layer_rate or math.isnan(fixed.eps_g):
+        system = Reduced(equations, np.arange(units))
+    else:
+        system = Across(equations, _unit_across(rule, fixed.eps_g))
+        trading = _TRADING / max(fixed.eps_g, _LEAST_FOLLOWED) ** 1.5
+        horizon = max(horizon, trading / rule.learning_rate)
     solution, rng = Student.solution(activation, teachers, surplus), generator("sgd perturbation")
 
     def one_end() -> FinalError:
@@ -180,7 +219,8 @@ def final_error(
         return FinalError("ok", fixed.eps_g, math.inf)
     if fixed.status == "unresolved" or activation.is_identity():
         return FinalError(fixed.status)
-    noise = resolved_noise(activation, rule, teachers, surplus)
+    least = _LEAST_FOLLOWED if affordable(activation, teachers, surplus) else 0.0
+    noise = resolved_noise(activation, rule, teachers, surplus, least)
     if noise == rule.noise_std:
         return follow_perturbed(activation, rule, teachers, surplus, fixed, resolution)
     # As the noise weakens, the units take the same path more slowly and gain the same share of the

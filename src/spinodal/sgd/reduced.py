@@ -22,6 +22,9 @@ class Reduced:
     unit, and by default each is its own. With a class for each unit, these are the full ODEs.
     """
 
+    unit = 1.0
+    """The overlap that a point's entries for Q are measured in."""
+
     def __init__(
         self, equations: Equations, classes: Indices, groups: Indices | None = None
     ) -> None:
@@ -54,6 +57,47 @@ class Reduced:
 
     def flow(self, point: Array, *, rough: bool = False) -> Array:
         return self.equations.flow(self.state(point), rough=rough)[self._first]
+
+
+class Across(Reduced):
+    """The full ODEs for R and (Q - R R^T) / unit, the overlaps across the teacher's span.
+
+    Kinked units that share a teacher's are nearly parallel, and trade length up to 1e10 times more
+    slowly than they turn. In Q and R that drift is a curve beside a singularity, along which a solver
+    must creep. Here it is nearly straight, and the small angles have coordinates of their own.
+    """
+
+    def __init__(self, equations: Equations, unit: float) -> None:
+        units = equations.sizes.size
+        super().__init__(equations, np.arange(units))
+        self.unit = unit
+        one, two = (fields[self._first] for fields in equations.entries)
+        self._in_q = np.flatnonzero(two < units)
+        in_r = np.flatnonzero(two >= units)
+        r_slots = np.empty((units, equations.teachers), int)
+        r_slots[one[in_r], two[in_r] - units] = in_r
+        self._left = r_slots[one[self._in_q]]
+        self._right = r_slots[two[self._in_q]]
+
+    def _product(self, left: Array, right: Array) -> Array:
+        """Return the entries of R R^T, with each factor from its own point."""
+        return np.einsum("en,en->e", left[self._left], right[self._right])
+
+    def point(self, student: Student) -> Array:
+        point = super().point(student)
+        point[self._in_q] = (point[self._in_q] - self._product(point, point)) / self.unit
+        return point
+
+    def state(self, point: Array) -> Array:
+        plain = point.copy()
+        plain[self._in_q] = self.unit * point[self._in_q] + self._product(point, point)
+        return super().state(plain)
+
+    def flow(self, point: Array, *, rough: bool = False) -> Array:
+        rates = super().flow(point, rough=rough)
+        along = self._product(rates, point) + self._product(point, rates)
+        rates[self._in_q] = (rates[self._in_q] - along) / self.unit
+        return rates
 
 
 def near_solution(
@@ -107,7 +151,7 @@ def top_eigenvalue(activation: Activation, system: Reduced, point: Array) -> flo
     """Return the largest real part of an eigenvalue of the flow, or NaN if it has a kink there."""
     if np.isnan(step := derivative_step(activation, system.student(point))):
         return np.nan
-    top = float(np.linalg.eigvals(jacobian(system.flow, point, step)).real.max())
+    top = float(np.linalg.eigvals(jacobian(system.flow, point, step / system.unit)).real.max())
     # Quadratic units can be rotated into each other, and a unit with v = 0 can be anywhere.
     rule = system.equations.rule
     neutral = activation.polynomial_degree() == 2 or rule.second_layer_rate
