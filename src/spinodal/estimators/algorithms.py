@@ -6,6 +6,7 @@ its own cavity.
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple, Self, cast
 
@@ -15,7 +16,7 @@ from spinodal.core.jit import Array
 from spinodal.core.seeds import generator
 from spinodal.estimators.cavities import Cavities
 from spinodal.estimators.collinear import averaged_fit
-from spinodal.estimators.design import looks_independent
+from spinodal.estimators.design import has_even_rows, looks_independent
 from spinodal.estimators.gaussian import quadratic
 from spinodal.estimators.label_messages import Cavity, ChannelLabels
 from spinodal.estimators.matrices import dense
@@ -45,6 +46,7 @@ _UNEVEN = 1.5  # ratio between a cavity's precision and the typical one, past wh
 _VAGUEST = 1e-6  # precision of a cavity, times the prior's variance
 _VAMP_DAMPING = 0.4
 _AMP_TOLERANCE = 1e-4  # its steps are in units of the prior's variance, far above the posterior's
+_FOLDED_STARTS = 4
 _REPLICAS = 16
 _RESIDUALS = 4000  # that are enough to judge a fit by
 _MISJUDGED = 1.5
@@ -87,8 +89,7 @@ def _repeated(problem: Problem, algorithm: Algorithm) -> Problem:
     if problem.fields > 1:
         raise ValueError(f"{algorithm} takes only two classes. Use algorithm='auto'.")
     if (counts != counts.round()).any():
-        cause = "a channel that hides the sign of z" if problem.student.folded else algorithm
-        raise ValueError(f"{cause} takes only whole numbers in sample_weight. 'ep' takes any.")
+        raise ValueError(f"{algorithm} takes only whole numbers in sample_weight. 'ep' takes any.")
     rows = slice(None) if (counts == 1).all() else np.arange(counts.size).repeat(counts.astype(int))
     data = problem.data._replace(matrix=dense(matrix)[rows], labels=labels[rows])
     return replace(problem, data=data._replace(counts=np.ones(data.labels.size)))
@@ -129,8 +130,7 @@ def _exact_step(problem: Problem, end: Any) -> State:
         omega, variance = end.cavity
         cavity = Cavity(omega, np.full(omega.size, variance))
         cavity = Cavity(omega, cavity.variance + labels.least_variance(cavity))
-        # If the channel folds z, most labels' own precisions are negative.
-        labels = labels.matched(cavity, end.estimate, 0.0, shared=problem.student.folded)
+        labels = labels.matched(cavity, end.estimate, 0.0)
     if cavities := watched.cavities:
         _, tilted = weights.update(cavities.precision, cavities.field, 1.0)
         message = cavities.message(tilted, cavities.precisions(tilted))
@@ -186,17 +186,52 @@ def _check_size(problem: Problem) -> None:
         )
 
 
+def _restarts(problem: Problem) -> Iterator[Fit]:
+    """Fit by expectation propagation from one random start after another, while they converge."""
+    for seed in range(problem.settings.seed, problem.settings.seed + _FOLDED_STARTS):
+        fit = averaged_fit(replace(problem, settings=problem.settings._replace(seed=seed)))
+        yield fit
+        if fit.status != "ok":
+            return
+
+
+def _folded_fits(problem: Problem) -> Iterator[Fit]:
+    """Fit by each algorithm in turn, beginning with the one that suits the matrix best."""
+    matrix, _, counts = problem.data
+    if (counts != counts.round()).any():
+        yield from _restarts(problem)
+        return
+    entries = dense(matrix)
+    if looks_independent(entries):
+        yield _fast_fit(problem, "amp")
+    if entries.size * min(entries.shape) > _CHEAP:
+        yield _fast_fit(problem, "gvamp")
+    elif has_even_rows(entries):  # G-VAMP gives all fields one variance
+        yield _fast_fit(problem, "gvamp")
+        yield from _restarts(problem)
+    else:
+        yield from _restarts(problem)
+        yield _fast_fit(problem, "gvamp")
+
+
+def _borne_out(fits: Iterator[Fit]) -> Fit:
+    """Return the first fit that its residuals bear out, or else the one that they contradict least."""
+    doubtful = []
+    for fit in fits:
+        ratio = misjudgement(fit.state) if fit.status == "ok" else math.inf
+        if ratio is None:
+            return fit
+        doubtful.append((fit.status != "ok", fit.status == "diverged", ratio, fit))
+    return min(doubtful, key=lambda doubts: doubts[:-1])[-1]
+
+
 def solve(problem: Problem, algorithm: Algorithm | Literal["auto"]) -> Fit:
     """Find the posterior. "auto" takes AMP only where the exact solve bears it out."""
     _check_size(problem)
     if algorithm in ("amp", "gvamp"):
         return _fast_fit(problem, algorithm)
-    if algorithm == "auto" and problem.student.folded:
-        if looks_independent(dense(problem.data.matrix)):
-            fit = _fast_fit(problem, "amp")
-            if fit.status == "ok" and not misjudgement(fit.state):
-                return fit
-        return _fast_fit(problem, "gvamp")
+    if problem.student.folded:
+        return _borne_out(_folded_fits(problem) if algorithm == "auto" else _restarts(problem))
     if algorithm == "auto" and _amp_pays(problem):
         fit = _fast_fit(problem, "amp")
         if fit.status == "ok":

@@ -16,6 +16,7 @@ _PROBES = 16
 _ROUNDING = 1e-14  # of a column's mean: a smaller spread is none
 _TIED = 1e-9  # relative difference between the projections of rows that may be equal
 _SMALL = 2**20  # entries, up to which a sparse X is made dense
+_UNEVEN = 0.3  # standard deviation of the rows' square norms, over their mean
 _FULL = 0.2  # share of non-zero entries, from which dense products are faster
 
 
@@ -122,15 +123,21 @@ class Design:
         return Shifted(scaled, ones.ravel(), shifts)
 
 
+def has_even_rows(matrix: Array) -> bool:
+    """Say whether all rows have about the same norm."""
+    norms = np.einsum("ij,ij->i", matrix, matrix)
+    return bool(norms.std() < _UNEVEN * norms.mean())
+
+
 def looks_independent(matrix: Array) -> bool:
     """Say whether a matrix has the row norms and the spectrum of one with independent entries.
 
     For those, the eigenvalues of the smaller Gram matrix have the relative variance min(n, p) / max(n, p).
     """
-    norms = np.einsum("ij,ij->i", matrix, matrix)
+    total = np.einsum("ij,ij->", matrix, matrix)
     tall = matrix if matrix.shape[0] >= matrix.shape[1] else matrix.T
     long, short = tall.shape
     probes = generator("spectrum").standard_normal((short, _PROBES))
-    deviations = tall.T @ (tall @ probes) * (short / norms.sum()) - probes
+    deviations = tall.T @ (tall @ probes) * (short / total) - probes
     variance = float(np.sum(deviations**2) / np.sum(probes**2))
-    return bool(abs(variance - short / long) < 0.1 and norms.std() < 0.3 * norms.mean())
+    return bool(abs(variance - short / long) < 0.1 and has_even_rows(matrix))

@@ -212,6 +212,8 @@ class ChannelLabels(Labels):
     """Of one count of each sample's message, in its field, at the origin."""
     moved: float = 0.0
     """The length of the last step of the learnt options."""
+    folded: bool = False
+    """Whether the channel folds z. Most labels' own precisions are then negative."""
 
     @property
     def settled(self) -> bool:
@@ -243,6 +245,11 @@ class ChannelLabels(Labels):
         precisions = np.maximum(np.abs(bends), _FLATTEST / self.spread)
         return replace(self, origin=weights, precisions=precisions, slopes=slopes)
 
+    def silent(self) -> Self:
+        """Return a message that says next to nothing."""
+        precisions = np.full_like(self.precisions, _FLATTEST / self.spread)
+        return replace(self, precisions=precisions, slopes=np.zeros_like(self.slopes))
+
     def _slopes_at(self, weights: Array) -> Array:
         return self.slopes - self.precisions * (self.data.matrix @ (weights - self.origin))
 
@@ -268,17 +275,22 @@ class ChannelLabels(Labels):
         learnt = self._learnt(cavity, keep)
         return learnt.matched(cavity, joint.mean, keep)
 
-    def matched(self, cavity: Cavity, weights: Array, keep: float, *, shared: bool = False) -> Self:
+    def matched(self, cavity: Cavity, weights: Array, keep: float) -> Self:
         """Find the messages that give the fields the moments that the channel gives them.
 
-        One that would need a negative precision gets next to none, and keeps the mean. With `shared`,
-        all get the mean precision instead.
+        One that would need a negative precision gets next to none, and keeps the mean. If the channel
+        folds z, that would make the fit sure of a wrong answer. All then share one precision, which
+        gives the fields their total variance.
         """
         omega, variance = cavity
         _, g, bends = label_posterior(self.channel, self.data.labels, omega, variance)
-        curvatures = np.full_like(bends, -bends.mean()) if shared else -bends
-        curvatures = np.maximum(curvatures, _FLATTEST / (self.spread + variance))
-        precisions = curvatures / np.maximum(1 - variance * curvatures, _ROUNDING)
+        vagueness = variance
+        if self.folded:
+            shares = self.data.counts * variance
+            vagueness = np.full_like(variance, np.average(variance, weights=shares))
+            bends = np.full_like(bends, np.average(bends, weights=shares * variance))
+        curvatures = np.maximum(-bends, _FLATTEST / (self.spread + vagueness))
+        precisions = curvatures / np.maximum(1 - vagueness * curvatures, _ROUNDING)
         slopes = g + precisions * (omega + variance * g - self.data.matrix @ weights)
         # A field can be too vague for the channel's kernel. Its message waits for the others.
         old_slopes = self._slopes_at(weights)

@@ -21,10 +21,12 @@ from spinodal.estimators.scale_mixture import ScaleMixture
 from spinodal.estimators.softmax import SoftmaxLabels
 from spinodal.estimators.starts import Ridge, least_penalised, ridge
 from spinodal.estimators.student import GivenPrior, Student
+from spinodal.glm.either_sign import drive_either_sign
 from spinodal.glm.factors import LabelFactor, Normal, WeightFactor
 from spinodal.glm.messages import Message
+from spinodal.glm.mirror import is_sign_symmetric
 from spinodal.inference.damping import Ending
-from spinodal.inference.iteration import Run, drive
+from spinodal.inference.iteration import Run
 from spinodal.models.channels.linear import Linear
 from spinodal.models.channels.logistic import Logistic
 from spinodal.models.channels.outliers import Outliers
@@ -92,7 +94,11 @@ class Problem:
         drawn = self.data.matrix.shape[1] * self.fields - len(intercepts)
         least_damping = _DAMPING if self.settings.damping is None else 0.0
         group = self.fields if self.student.multiscale else 1
-        return ExpectationPropagation.of(drawn, intercepts, least_damping, group)
+        symmetric = is_sign_symmetric(self.factor.prior, self.student.output.channel)
+        ambiguous = self.student.folded and not symmetric
+        return ExpectationPropagation.of(
+            drawn, intercepts, least_damping, group, ambiguous=ambiguous
+        )
 
     def start_noise(self) -> Array:
         size = self.data.matrix.shape[1] * self.fields
@@ -113,7 +119,7 @@ class Problem:
             OutlierLabels if isinstance(channel, Outliers) else ChannelLabels
         )
         labels = sort(self.data, channel, weights, output.learning, spread, blur, none, none)
-        return labels.expanded(weights, 0.0)
+        return replace(labels, folded=self.student.folded).expanded(weights, 0.0)
 
     def mixture(self, largest: float, typical: float) -> ScaleMixture:
         """Return the default prior. One column may explain the whole field, or have this square."""
@@ -129,6 +135,9 @@ class Problem:
             means = means + 0.1 * np.sqrt(variances) * self.start_noise()[: means.size]
         prior = self.algorithm.with_intercepts(Message(1 / variances, means))
         labels = self.labels(self.student.output, prior.mean)
+        if isinstance(labels, ChannelLabels) and labels.folded:  # a climb would end at a false mode
+            labels = labels.silent()
+            return [Ridge(labels, prior, labels.likelihood.times(prior))]
         shrunk = ridge(labels, prior)
         if not isinstance(labels.likelihood, Wide):
             loose = least_penalised(shrunk, self.algorithm)
@@ -159,7 +168,9 @@ class Problem:
 
     def _run(self, start: State, max_iter: int, tolerance: float) -> Run[State]:
         damping = self.settings.damping
-        return drive(self.algorithm, start, max_iter=max_iter, tolerance=tolerance, damping=damping)
+        return drive_either_sign(
+            self.algorithm, start, max_iter=max_iter, tolerance=tolerance, damping=damping
+        )
 
     def solve(self, starts: list[State]) -> Fit:
         """Go from each start until its evidence is roughly known, and finish the best."""

@@ -14,10 +14,12 @@ import numpy as np
 from spinodal.core.jit import Array
 from spinodal.estimators.cavities import SHARPEST, Cavities, GroupCavities, Tilted
 from spinodal.estimators.gaussian import Joint
-from spinodal.estimators.label_messages import Labels, LinearLabels
+from spinodal.estimators.label_messages import ChannelLabels, Labels, LinearLabels
+from spinodal.glm.either_sign import Mirrorable
 from spinodal.glm.factors import Normal
 from spinodal.glm.messages import Message
-from spinodal.inference.iteration import Iteration, Step
+from spinodal.glm.mirror import label_log_odds
+from spinodal.inference.iteration import Step
 from spinodal.models.priors.prior import Prior
 
 # Where the posterior has several modes, the weights' precisions can cycle slowly, whatever the damping.
@@ -44,6 +46,9 @@ class Weights(Protocol):
     def log_evidence(self, precision: Array, field: Array) -> float:
         """Return ln E exp(-sum A (w - B / A)^2 / 2)."""
 
+    def log_odds(self, precision: Array, field: Array) -> float:
+        """Return ln of the evidence of the fields -B over that of B."""
+
 
 @dataclass(frozen=True)
 class State:
@@ -64,7 +69,7 @@ def _damped(new: Message, old: Message, keep: float) -> Message:
 
 
 @dataclass(frozen=True)
-class ExpectationPropagation(Iteration[State]):
+class ExpectationPropagation(Mirrorable[State]):
     """Parallel expectation propagation."""
 
     drawn: int
@@ -75,11 +80,20 @@ class ExpectationPropagation(Iteration[State]):
     """A fraction of the old messages that is always kept. The driver's damping comes on top."""
     group: int
     """The number of consecutive weights that share their prior's width."""
+    ambiguous: bool
 
     @classmethod
-    def of(cls, drawn: int, intercepts: list[Normal], least_damping: float, group: int) -> Self:
+    def of(
+        cls,
+        drawn: int,
+        intercepts: list[Normal],
+        least_damping: float,
+        group: int,
+        *,
+        ambiguous: bool,
+    ) -> Self:
         means, variances = np.reshape(intercepts, (-1, 2)).T
-        return cls(drawn, Message(1 / variances, means), least_damping, group)
+        return cls(drawn, Message(1 / variances, means), least_damping, group, ambiguous)
 
     def with_intercepts(self, drawn: Message) -> Message:
         return Message(*map(np.append, drawn, self.intercepts))
@@ -147,6 +161,25 @@ class ExpectationPropagation(Iteration[State]):
         moved = float(np.mean((new.estimate - state.estimate) ** 2))
         settled = state.steps > 0 and new.weights.settled and labels.settled
         return Step(new, moved, residual, settled)
+
+    def mirror(self, state: State) -> State:
+        assert isinstance(state.labels, ChannelLabels)  # no others fold z
+        labels = replace(state.labels, origin=-state.labels.origin, slopes=-state.labels.slopes)
+        precision, mean = self.without_intercepts(state.from_weights)
+        message = self.with_intercepts(Message(precision, -mean))
+        joint = labels.likelihood.times(message)
+        return replace(
+            state, labels=labels, from_weights=message, joint=joint, estimate=-state.estimate
+        )
+
+    def log_odds(self, state: State, *, final: bool) -> float:
+        assert isinstance(state.labels, ChannelLabels)
+        _, labels, counts = state.labels.data
+        cavities = self._cavities(state)
+        with np.errstate(all="ignore"):
+            omega, variance = state.labels.cavity(state.joint)
+            odds = label_log_odds(state.labels.channel, labels, omega, variance, counts)
+            return odds + state.weights.log_odds(cavities.precision, cavities.field)
 
     def log_evidence(self, state: State) -> float:
         """Return ln P(y | X), but for a constant that all states share."""

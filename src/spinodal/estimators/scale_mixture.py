@@ -194,6 +194,10 @@ class ScaleMixture:
         """Return ln E exp(-sum A (w - B / A)^2 / 2) over the weights and the proportions."""
         return self._judged(precision, field).log_evidence
 
+    def log_odds(self, precision: Array, field: Array) -> float:
+        """Return ln of the evidence of -B over that of B. The prior is symmetric."""
+        return 0.0
+
     @property
     def settled(self) -> bool:
         return True

@@ -19,7 +19,7 @@ from spinodal.estimators.label_messages import MAD, weighted_median
 from spinodal.glm.factors import LabelFactor, Normal, WeightFactor
 from spinodal.glm.labels import check_labels, label_values
 from spinodal.glm.learning import Coordinate, Learning, learnable
-from spinodal.glm.mirror import is_nearly_even
+from spinodal.glm.mirror import is_nearly_even, prior_log_odds
 from spinodal.models.channels.channel import Channel
 from spinodal.models.channels.linear import Linear
 from spinodal.models.channels.logistic import Logistic
@@ -269,6 +269,9 @@ class GivenPrior:
     def log_evidence(self, precision: Array, field: Array) -> float:
         log_z, _, _ = self.factor.posterior(precision, field)
         return float(np.sum(log_z - field**2 / precision / 2))
+
+    def log_odds(self, precision: Array, field: Array) -> float:
+        return prior_log_odds(self.factor, precision, field)
 
     def rescaled(self, mean_square: float) -> Self:
         """Start a learnt scale from weights of this size."""

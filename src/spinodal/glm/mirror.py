@@ -7,7 +7,7 @@ import numpy as np
 
 from spinodal.core.jit import Array
 from spinodal.core.seeds import generator
-from spinodal.glm.factors import WeightFactor
+from spinodal.glm.factors import WeightFactor, label_posterior
 from spinodal.models.channels.channel import Channel
 from spinodal.models.priors.prior import Prior
 
@@ -50,21 +50,27 @@ def is_ambiguous(prior: Prior, channel: Channel, second_moment: float) -> bool:
     return not is_sign_symmetric(prior, channel) and is_nearly_even(channel, second_moment)
 
 
-def prior_log_odds(prior: Prior | WeightFactor, precision: float, field: Array) -> float:
+def prior_log_odds(prior: Prior | WeightFactor, precision: float | Array, field: Array) -> float:
     """Return ln of the evidence of the weights' cavity fields -B over that of B."""
     mean, variance = prior.moments()
-    blur = max(precision * (mean**2 + variance) / _SHARPEST, 1.0)
-    precision /= blur
+    blur = np.maximum(precision * (mean**2 + variance) / _SHARPEST, 1.0)
+    precision = precision / blur
     field = field / blur
     (mirrored, _, _), (own, _, _) = (prior.posterior(precision, at) for at in (-field, field))
     return float(np.sum(mirrored - own))
 
 
-def label_log_odds(channel: Channel, labels: Array, omega: Array, variance: float) -> float:
+def label_log_odds(
+    channel: Channel,
+    labels: Array,
+    omega: Array,
+    variance: float | Array,
+    counts: float | Array = 1.0,
+) -> float:
     """Return ln of the evidence of the samples' cavity means -omega over that of omega."""
     if channel.is_even():
         return 0.0
     (mirrored, _, _), (own, _, _) = (
-        channel.posterior(labels, at, variance) for at in (-omega, omega)
+        label_posterior(channel, labels, at, variance) for at in (-omega, omega)
     )
-    return float(np.sum(mirrored - own))
+    return float(np.sum(counts * (mirrored - own)))
