@@ -47,6 +47,21 @@ def test_outliers_leave_the_fit_of_the_clean_rows(prior, count, shift, leverage)
     assert fit.channel_.fraction == pytest.approx(count / 400, rel=0.6)
 
 
+@pytest.mark.filterwarnings("ignore::spinodal.estimators.bayesian_glm.CalibrationWarning")
+@pytest.mark.parametrize("size", [0.22, 0.3, 0.45])  # 88%, 75% and 56% of the ratings are 3
+@pytest.mark.parametrize("count", [0, 5])
+def test_labels_that_are_mostly_equal_do_not_make_the_others_outliers(size, count):
+    rng = np.random.default_rng(0)
+    inputs = rng.standard_normal((300, 3))
+    labels = np.round(3 + size * (inputs[:, 0] + rng.standard_normal(300)))
+    labels[:count] = 99
+    clean, squares, _, _ = np.linalg.lstsq(with_ones(inputs[count:]), labels[count:])
+    errors = np.sqrt(squares / 300) * standard_errors(inputs[count:])
+    fit = BayesianGLM(channel="outliers").fit(inputs, labels)
+    assert abs(fit.coef_[0] - clean[0]) < errors[0]
+    assert 0.8 < np.sqrt(fit.coef_var_[0]) / errors[0] < 2
+
+
 @pytest.mark.parametrize("prior", PRIORS)
 @pytest.mark.parametrize(("n", "log_rate"), [(2000, -2), (400, 3), (100, 25)])
 def test_rare_and_large_counts_give_maximum_likelihood(prior, n, log_rate):

@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf
-from scipy.special import expit, log_expit
+from scipy.special import expit, log_expit, ndtri
 from scipy.stats import rankdata
 
 from spinodal.core.jit import Array
@@ -36,6 +36,8 @@ _SETTLED = 1e-2  # a step of the learnt options
 MAD = 0.6745  # the median of |N(0, 1)|
 _SINGULAR = 1e-12  # of a column's square norm, left once the others are taken out
 _TRIMMINGS = 6
+_MANY_TIED = 1 / 3  # share of equal labels, from which a learnt noise may fall to zero
+_MOST_TIED = 0.9  # share of equal labels, past which the others are outliers
 _WILD = 4.0  # standard deviations, at which a residual has lost three quarters of its weight
 
 
@@ -320,6 +322,18 @@ class OutlierLabels(ChannelLabels):
 
     channel: Outliers
 
+    @cached_property
+    def _tied(self) -> float:
+        """The share of the labels that equal their median."""
+        _, labels, counts = self.data
+        return float(np.average(labels == weighted_median(labels, counts), weights=counts))
+
+    def _scale(self, misses: Array) -> float:
+        """Estimate the noise's standard deviation. A flat fit meets tied labels, so look past them."""
+        share = min((1 + self._tied) / 2, _MOST_TIED)
+        size = np.quantile(np.abs(misses), share, weights=self.data.counts, method="inverted_cdf")
+        return float(size / ndtri((1 + share) / 2))
+
     def _misses(self, weights: Array) -> Array:
         return self.data.labels - self.data.matrix @ weights
 
@@ -332,7 +346,7 @@ class OutlierLabels(ChannelLabels):
         misses = self._misses(weights)
         counts = self.data.counts
         unfitted = max(1 - freedom / counts.sum(), 1 / counts.size)
-        noise = (weighted_median(np.abs(misses), counts) / MAD / unfitted) ** 2
+        noise = (self._scale(misses) / unfitted) ** 2
         noise = float(np.clip(noise, _LEAST_CAVITY * self.spread, self.spread))
         precisions = 1 / (noise + 3 * (misses / _WILD) ** 2)
         slopes = precisions * misses
@@ -369,4 +383,7 @@ class OutlierLabels(ChannelLabels):
         }
         names = [each.name for each in self.learning.coordinates]
         channel = self.channel.model_copy(update={name: guesses[name] for name in names})
+        if self._tied > _MANY_TIED and isinstance(self.likelihood, Tall):
+            # With no noise, a flat fit to those labels would have infinite evidence.
+            names = [name for name in names if name != "noise_var"]
         return replace(self, channel=channel, learning=Learning.of(channel, names, hyperprior=True))
