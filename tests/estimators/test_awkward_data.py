@@ -1,5 +1,7 @@
 """Data on which a fit once collapsed or misjudged its errors, against plain maximum likelihood."""
 
+import warnings
+
 import numpy as np
 import pytest
 from designs import sparse_teacher
@@ -7,6 +9,7 @@ from scipy.stats import multivariate_normal
 from sklearn.linear_model import LogisticRegression
 
 from spinodal import BayesianGLM, BayesianGLMClassifier, channels, priors
+from spinodal.estimators.bayesian_glm import CalibrationWarning
 from spinodal.estimators.problem import Problem
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -47,7 +50,6 @@ def test_outliers_leave_the_fit_of_the_clean_rows(prior, count, shift, leverage)
     assert fit.channel_.fraction == pytest.approx(count / 400, rel=0.6)
 
 
-@pytest.mark.filterwarnings("ignore::spinodal.estimators.bayesian_glm.CalibrationWarning")
 @pytest.mark.parametrize("size", [0.22, 0.3, 0.45])  # 88%, 75% and 56% of the ratings are 3
 @pytest.mark.parametrize("count", [0, 5])
 def test_labels_that_are_mostly_equal_do_not_make_the_others_outliers(size, count):
@@ -57,7 +59,10 @@ def test_labels_that_are_mostly_equal_do_not_make_the_others_outliers(size, coun
     labels[:count] = 99
     clean, squares, _, _ = np.linalg.lstsq(with_ones(inputs[count:]), labels[count:])
     errors = np.sqrt(squares / 300) * standard_errors(inputs[count:])
-    fit = BayesianGLM(channel="outliers").fit(inputs, labels)
+    # With the most ties it rightly says that its errors are too large.
+    with warnings.catch_warnings(action="ignore", category=CalibrationWarning):
+        fit = BayesianGLM(channel="outliers").fit(inputs, labels)
+    assert fit.status_ == "ok"
     assert abs(fit.coef_[0] - clean[0]) < errors[0]
     assert 0.8 < np.sqrt(fit.coef_var_[0]) / errors[0] < 2
 

@@ -52,11 +52,12 @@ def is_ambiguous(prior: Prior, channel: Channel, second_moment: float) -> bool:
 
 def prior_log_odds(prior: Prior | WeightFactor, precision: float | Array, field: Array) -> float:
     """Return ln of the evidence of the weights' cavity fields -B over that of B."""
-    mean, variance = prior.moments()
+    factor = prior if isinstance(prior, WeightFactor) else WeightFactor(prior)
+    mean, variance = factor.moments()
     blur = np.maximum(precision * (mean**2 + variance) / _SHARPEST, 1.0)
     precision = precision / blur
     field = field / blur
-    (mirrored, _, _), (own, _, _) = (prior.posterior(precision, at) for at in (-field, field))
+    (mirrored, _, _), (own, _, _) = (factor.posterior(precision, at) for at in (-field, field))
     return float(np.sum(mirrored - own))
 
 
