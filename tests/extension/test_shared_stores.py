@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import shutil
 import subprocess
 import sys
@@ -109,4 +110,27 @@ def test_finite_size_scaling_runs_no_code_of_the_store(tmp_path, monkeypatch):
     with pytest.raises(spinodal.StudyError, match=r"m.py is code.*Give `theory` or `mse`"):
         spinodal.finite_size_scaling(store)
     assert np.isnan(spinodal.finite_size_scaling(store, mse=0.1).alpha_amp)
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("place", ["compressor", "filters"])
+def test_a_store_that_names_the_pickle_codec_is_not_unpickled(place, author, tmp_path):
+    class Telltale:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    built(author, "kind")
+    store = author / "kind.zarr"
+    metadata = json.loads((store / ".zmetadata").read_text())["metadata"]
+    text, codec = {"id": "vlen-utf8"}, {"id": "pickle"}  # zarr looks only at the first of these
+    metadata["y/.zarray"] |= {"dtype": "|O", "fill_value": None, "filters": [text]}
+    metadata["y/.zarray"][place] = codec if place == "compressor" else [text, codec]
+    (store / "y/.zarray").write_text(json.dumps(metadata["y/.zarray"]))
+    (store / "y/0").write_bytes(pickle.dumps(Telltale()))
+    next(store.glob("*/.spinodal-seal")).unlink()
+    (store / ".zmetadata").write_text(
+        json.dumps({"metadata": metadata, "zarr_consolidated_format": 1})
+    )
+    with pytest.raises(spinodal.StudyError, match=r"y is encoded with 'pickle'"):
+        spinodal.open_results(author)
     assert not (tmp_path / "ran").exists()

@@ -20,10 +20,11 @@ from spinodal.studies.study import load_study
 
 HEAD = """
 import builtins, collections, contextvars, dataclasses, enum, functools, importlib, json, operator
-import os, pathlib, sys, types, typing, weakref
-import numpy as np, pandas as pd, pydantic, scipy.interpolate
+import io, os, pathlib, sys, types, typing, weakref
+import numpy as np, pandas as pd, pydantic, scipy.interpolate, scipy.stats, yaml, zarr
 import own_settings as cfg
 cfg.width = 0
+os.makedirs('a/b', exist_ok=True)
 """
 WAYS = {
     "frame": "d = pd.DataFrame({'w': [@]})\nf = lambda z: d.w[0]",
@@ -66,6 +67,28 @@ WAYS = {
     "open": "pathlib.Path('w.txt').write_text('@')\nf = lambda z: open('w.txt').read()",
     "path": "p = pathlib.Path('w').absolute()\np.write_text('@')\nf = lambda z: p.read_text()",
     "pieces": "np.save('w3.npy', @)\nf = lambda z: np.load(f'w{z}.npy')",
+    "format": "np.save('w3.npy', @)\nf = lambda z: np.load('w{}.npy'.format(z))",
+    "percent": "np.save('w3.npy', @)\nf = lambda z: np.load('w%d.npy' % z)",
+    "in a folder": "np.save('a/w3.npy', @)\nf = lambda z: np.load(f'a/w{z}.npy')",
+    "joined": "np.save('a/b/w.npy', @)\nf = lambda z: np.load(os.path.join('a', 'b', 'w.npy'))",
+    "two suffixes": "np.savetxt('w3.txt.bz2', [@])\nf = lambda z: np.loadtxt(f'w{z}.txt.bz2')",
+    "yaml": "pathlib.Path('c').write_text('w: @')\nf = lambda z: yaml.safe_load(open('c'))['w']",
+    "open file": "pathlib.Path('c').write_text('@')\nh = io.FileIO('c')\nf = lambda z: next(h)",
+    "store": "zarr.save('w.zarr', np.array([@]))\nf = lambda z: zarr.load('w.zarr')",
+    "open store": "zarr.save('w.zarr', np.array([@]))\nd = zarr.open('w.zarr')\nf = lambda z: d[0]",
+    "argument": "sys.argv[1:] = ['@']\nf = lambda z: sys.argv[1]",
+    "raised": "def f(z):\n try: raise KeyError(@)\n except KeyError as e: return e.args",
+    "private": "class P(pydantic.BaseModel):\n _w: float = @\nf = lambda z: P()._w",
+    "underscores": "class P:\n _width_ = @\nf = lambda z: P._width_",
+    "made class": "P = dataclasses.make_dataclass('P', [('w', int, @)])\nf = lambda z: P().w",
+    "ufunc": "g = np.frompyfunc(lambda z: @, 1, 1)\nf = lambda z: g(z)",
+    "set": "class P:\n def __init__(s, w): s.w = w\nd = {*map(P, range(@, 20))}\nf = lambda z: d",
+    "distribution": "np.random.rand()\nd = scipy.stats.norm(@)\nf = lambda z: d.cdf(z)",
+}
+WAYS_SEEN_IN_A_SOURCE = {
+    "first piece": "pathlib.Path('tab3').write_text('@')\nf = lambda z: np.loadtxt(f'tab{z}')",
+    "folder's name": "np.save('a/b/w.npy', @)\nf = lambda z: np.load('a/' + z + '/w.npy')",
+    "key like a mode": "pathlib.Path('c').write_text('@')\nf = lambda z: (next(open('c')), 'x')",
 }
 
 
@@ -74,6 +97,7 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setenv("OWN_WIDTH", "")
+    monkeypatch.setattr(sys, "argv", ["script.py"])
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     Path("own_settings.py").write_text("width = 0.7\n")
     importlib.invalidate_caches()
@@ -81,12 +105,15 @@ def folder(tmp_path, monkeypatch):
     sys.modules.pop("own_settings", None)
 
 
-@pytest.mark.parametrize("with_source", [False, True])
-@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize(
+    ("way", "with_source"),
+    [*((way, False) for way in WAYS), *((way, True) for way in WAYS | WAYS_SEEN_IN_A_SOURCE)],
+)
 def test_every_way_to_read_a_value_counts(way, with_source, folder):
     def key(value, name):
-        mark = "$" if "$" in WAYS[way] else "@"
-        text = HEAD + WAYS[way].replace(mark, str(value))
+        shutil.rmtree("w.zarr", ignore_errors=True)
+        body = (WAYS | WAYS_SEEN_IN_A_SOURCE)[way]
+        text = HEAD + body.replace("$" if "$" in body else "@", str(value))
         if with_source:
             (folder / name).write_text(text)
         scope = {"__name__": "__main__"}
@@ -94,6 +121,13 @@ def test_every_way_to_read_a_value_counts(way, with_source, folder):
         return code_of(scope["f"]).fingerprint
 
     assert key(1, "a.py") == key(1, "b.py") != key(2, "c.py")
+
+
+def test_a_library_outside_site_packages_is_known_by_its_version(folder):
+    Path("placed_library-1.0.dist-info").mkdir()
+    Path("placed_library.py").write_text("__version__ = '1.0'\ndef f(z): return z\n")
+    importlib.invalidate_caches()
+    assert code_of(importlib.import_module("placed_library").f).user_modules == ()
 
 
 def test_lambdas_on_one_line_differ():
@@ -130,6 +164,35 @@ def test_what_a_model_file_imports_or_reads_is_watched(reading, folder, run):
         stored.append(run(folder / "gate.zarr", **GATE).alpha_it.item())
     same_rule = run(**GATE | {"channel": lambda z: 1 if z > 0.5 else -1}).alpha_it.item()
     assert stored == pytest.approx([1.244684, same_rule], abs=1e-6)
+
+
+def test_a_file_that_a_model_s_option_names_is_watched(folder):
+    Path("gate.py").write_text(
+        "import functools, numpy as np\nwidth = functools.cache(lambda table: np.loadtxt(table))\n"
+        "def gate(z, table):\n    return 1 if z > width(table) else -1\n"
+    )
+
+    def loaded(width):
+        Path("width.txt").write_text(str(width))
+        return load_study(GATE | {"channel": GATE["channel"] | {"table": "width.txt"}})
+
+    assert loaded(1).digest == loaded(1).digest != loaded(2).digest
+    assert [loaded(width).first.channel.bound()(1.5) for width in (1, 2)] == [1, -1]
+
+
+def test_what_a_model_file_remembers_does_not_count(folder):
+    text = "SEEN = {}\ndef gate(z):\n    return SEEN.setdefault(z, 1 if z > 0 else -1)\n"
+    Path("gate.py").write_text(text)
+    assert load_study(GATE).digest == load_study(GATE).digest
+
+
+@pytest.mark.slow
+def test_workers_use_the_helper_that_the_key_stands_for(folder):
+    importlib.import_module("own_settings").width = 0.0  # the file on the disk has another
+    rule = "from own_settings import width\ndef gate(z):\n    return 1 if z > width else -1\n"
+    Path("gate.py").write_text(rule)
+    store = spinodal.run(GATE, workers=1, quiet=True)
+    assert store.alpha_it.item() == pytest.approx(1.244684, abs=1e-6)
 
 
 @pytest.mark.parametrize("name", ["own", "gate", "erm"])

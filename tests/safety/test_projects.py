@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import xarray as xr
 from commands import spinodal_command
-from sweep.driving import THEORY
+from sweep.driving import ROOT, THEORY
 
 import spinodal
 from spinodal.core.allowance import allowance
@@ -124,7 +124,9 @@ def project(bench, request):
     bench.folder = top / "atlas"
     bench.project(a=THEORY)
     if request.param != "today's rules":
-        shutil.unpack_archive(Path(__file__).with_name("rules-0.2.0.zip"), bench.folder)
+        with zipfile.ZipFile(ROOT / "tests/released/project.zip") as released:
+            rules = (name for name in released.namelist() if not name.startswith("config/"))
+            released.extractall(bench.folder, rules)
     bench.write("config/config.yaml", {"results": str(top)})
     return top
 

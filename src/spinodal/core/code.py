@@ -12,10 +12,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from spinodal.core.authorship import package_of
 from spinodal.core.source_file import source_of
 from spinodal.core.surroundings import reads_files
 from spinodal.core.syntax import computation, meaning
-from spinodal.core.walk import Walk, package_of
+from spinodal.core.walk import Walk
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Code:
     """A hash of the objects, with the user's code in them."""
     reads_files: bool = False
     """Whether the user's code may open a file that it is given."""
+    folders: tuple[Path, ...] = ()
+    """Where the user's code lies, and so where it may look for such a file."""
 
     @property
     def fingerprint(self) -> str:
@@ -51,7 +54,7 @@ def _statements(module: str) -> str:
         return hashlib.sha256(content).hexdigest()
 
 
-def code_of(*objects: Any, own: Iterable[str] = ()) -> Code:
+def code_of(*objects: Any, own: Iterable[str] = (), given: Iterable[str] = ()) -> Code:
     """Find the code that some objects depend on.
 
     Parameters
@@ -59,6 +62,8 @@ def code_of(*objects: Any, own: Iterable[str] = ()) -> Code:
     own
         The modules that define a kind or a model. Their packages are followed even if installed. If
         any is given, all statements of the user's files count too, as they may set up a library.
+    given
+        Strings that the code is called with. The files and variables that they name count.
 
     Examples
     --------
@@ -69,6 +74,7 @@ def code_of(*objects: Any, own: Iterable[str] = ()) -> Code:
     """
     packages = {*map(package_of, own)}
     walk = Walk(packages)
+    walk.strings.update(given)
     walk.visit(objects)
     definitions = walk.finish()
     statements = sorted(map(_statements, walk.user_modules)) if packages else []
@@ -77,4 +83,5 @@ def code_of(*objects: Any, own: Iterable[str] = ()) -> Code:
         tuple(sorted(walk.user_modules)),
         hashlib.sha256(repr((definitions, statements)).encode()).hexdigest()[:32],
         reads_files(walk.names, walk.strings),
+        tuple(dict.fromkeys(walk.folders)),
     )

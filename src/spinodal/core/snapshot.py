@@ -6,7 +6,8 @@ exists nor a table made from it, and the next model gets another key.
 
 import ast
 import pickle
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from pathlib import Path
 from types import CodeType
@@ -14,6 +15,7 @@ from typing import Any, Self
 
 from pydantic import Field
 
+from spinodal.core.authorship import is_installed, package_of
 from spinodal.core.code import code_of
 from spinodal.core.shipping import copied
 from spinodal.core.source_file import MODULE_PREFIX, SourceFile
@@ -34,6 +36,15 @@ def _lambda_text(code: CodeType) -> str:
     return text if 0 < len(text) <= _LONGEST_NAME else "lambda"
 
 
+def _imports_a_helper(text: str) -> bool:
+    """Say whether running a text has loaded a module of the user's, if only for one number."""
+    nodes = list(ast.walk(ast.parse(text)))
+    modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
+    modules += [each.name for node in nodes if isinstance(node, ast.Import) for each in node.names]
+    packages = set(map(package_of, modules)) - {"spinodal"}
+    return not all(is_installed(package) for package in packages if package in sys.modules)
+
+
 class Snapshot(SourceFile):
     """A function as it was when a model was made of it."""
 
@@ -44,10 +55,10 @@ class Snapshot(SourceFile):
     pickled: bytes = Field(repr=False)
 
     @classmethod
-    def of(cls, function: Callable[..., Any]) -> Self:
+    def of(cls, function: Callable[..., Any], given: Iterable[str] = ()) -> Self:
         plain = getattr(function, "func", function)  # of a partial
         name = str(getattr(plain, "__name__", type(plain).__name__))
-        body, code = getattr(plain, "__code__", None), code_of(function)
+        body, code = getattr(plain, "__code__", None), code_of(function, given=given)
         if body and name == "<lambda>":
             name = _lambda_text(body)
         try:
@@ -96,15 +107,16 @@ class FunctionFile(SourceFile):
     """Stands for the text if that imports modules of the user's, which a worker may lack."""
 
     @classmethod
-    def watching(cls, file: SourceFile, name: Any) -> SourceFile:
+    def watching(cls, file: SourceFile, name: Any, given: Iterable[str] = ()) -> SourceFile:
         """Return the file with what one of its functions reads, or as it is if it has no such one."""
         if isinstance(file, Snapshot | FunctionFile) or not isinstance(name, str):
             return file
         names = file.names()
         if not callable(function := names.get(name)):
             return file
-        code = code_of(function, own=[names["__name__"]])
+        code = code_of(function, own=[names["__name__"]], given=given)
         stands_alone = all(module.startswith(MODULE_PREFIX) for module in code.user_modules)
+        stands_alone = stands_alone and not _imports_a_helper(file.text)
         snapshot = None if stands_alone else Snapshot.of(function).model_copy(update={"name": name})
         return cls(**dict(file), reads=code.fingerprint, snapshot=snapshot)
 

@@ -11,7 +11,7 @@ import sys
 import threading
 import traceback
 import types
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextvars import ContextVar
 from importlib.util import decode_source
 from pathlib import Path
@@ -20,12 +20,13 @@ from typing import Any
 from pydantic import Field
 
 from spinodal.core.options import Options, suggestion
-from spinodal.core.surroundings import surroundings
+from spinodal.core.surroundings import composed_strings, opens_to_read, reads_files, surroundings
 
 MODULE_PREFIX = "spinodal_user_"
 _EXECUTING = threading.RLock()
 _RUN: dict[str, "SourceFile"] = {}
 """The file behind each module that was made of one."""
+_MEMOS: dict[str, list[str]] = {}
 _GIVEN: dict[str, Path] = {}
 """The texts that the user's own studies have named in this process, and where they were."""
 _FROM_A_STORE = ContextVar("from_a_store", default=False)
@@ -54,6 +55,26 @@ def source_of(module: str) -> "SourceFile | None":
     return _RUN.get(module)
 
 
+def memos_of(module: str) -> list[str]:
+    """Name the containers that a file makes and leaves empty.
+
+    Only its own functions can fill them, as they do to remember results. What they hold says how far
+    this process has come, and nothing of what is computed.
+    """
+    return _MEMOS.get(module, [])
+
+
+def _left_empty(text: str, scope: Mapping[str, Any]) -> Iterator[str]:
+    if reads_files(*_words(tree := ast.parse(text))):
+        return  # they may remember what a file held before an edit
+    for line in tree.body:
+        if isinstance(line, ast.Assign | ast.AnnAssign) and line.value:
+            name = ast.unparse(line.targets[0] if isinstance(line, ast.Assign) else line.target)
+            is_made = ast.unparse(line.value) in ("{}", "[]", "dict()", "set()")
+            if is_made and type(scope.get(name)) in (dict, list, set) and not scope[name]:
+                yield name
+
+
 def is_carried(entry: Any) -> bool:
     """Say whether a study's key `file` holds the file itself, as a store writes it."""
     is_mapping = isinstance(entry, Mapping) and {*entry} == {"name", "text"}
@@ -72,16 +93,23 @@ def _text_at(path: Path) -> str:
         raise ValueError(f"{path} is not UTF-8 text. Save the file as UTF-8.") from None
 
 
-def _inputs(text: str, folder: Path) -> str:
-    """Hash the files and variables that a text may read when it is run."""
+def _words(tree: ast.AST) -> tuple[set[str], set[str]]:
+    """List the names and the strings in some code."""
+    nodes = list(ast.walk(tree))
+    names = {getattr(node, field, "") for node in nodes for field in ("id", "attr")}
+    names |= {"read"} if opens_to_read(tree) else set()
+    constants = (node.value for node in nodes if isinstance(node, ast.Constant))
+    return names, {value for value in constants if isinstance(value, str)} | composed_strings(tree)
+
+
+def _inputs(text: str, folder: Path, given: Iterable[str]) -> str:
+    """Hash the files and variables that a text may read when it is run, or called with `given`."""
     try:
-        nodes = list(ast.walk(ast.parse(text)))
+        names, strings = _words(ast.parse(text))
     except (SyntaxError, ValueError):  # running it says where
         return ""
-    names = {getattr(node, field, "") for node in nodes for field in ("id", "attr")}
-    constants = (node.value for node in nodes if isinstance(node, ast.Constant))
-    strings = {value for value in constants if isinstance(value, str)}
-    return hashlib.sha256(repr(surroundings(names, strings, [folder])).encode()).hexdigest()
+    found = surroundings(names, {*strings, *given}, [folder])
+    return hashlib.sha256(repr(found).encode()).hexdigest()
 
 
 def _module_name(path: Path, text: str, inputs: str) -> str:
@@ -97,7 +125,7 @@ class SourceFile(Options):
     """A hash of the files that the text names. It is run again when they change."""
 
     @classmethod
-    def read(cls, file: Any, folder: Path = Path()) -> "SourceFile":
+    def read(cls, file: Any, folder: Path = Path(), *, given: Iterable[str] = ()) -> "SourceFile":
         if isinstance(file, SourceFile):
             return file
         if is_carried(file):
@@ -113,7 +141,7 @@ class SourceFile(Options):
         if _FROM_A_STORE.get() and text not in _GIVEN:
             raise ValueError(f"{path.name} is code, which only a study that you give may run.")
         _GIVEN[text] = path
-        return cls(path=path, text=text, inputs=_inputs(text, path.parent))
+        return cls(path=path, text=text, inputs=_inputs(text, path.parent, given))
 
     def written(self) -> str | dict[str, str]:
         """Return what the key `file` holds in a store's study: the file itself, without its folder."""
@@ -143,6 +171,7 @@ class SourceFile(Options):
                     del sys.modules[name]
                     raise ValueError(self._refusal(error)) from None
                 _RUN[name] = self
+                _MEMOS[name] = list(_left_empty(self.text, vars(module)))
             return vars(sys.modules[name])
 
     def defined(self, name: Any) -> Any:

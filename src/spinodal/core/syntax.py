@@ -42,12 +42,17 @@ def _is_idle(node: Any) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
+def _holds_text(node: ast.AST) -> bool:
+    return any(isinstance(getattr(each, "value", None), str) for each in ast.walk(node))
+
+
 def _fields(node: ast.AST) -> dict[str, Any]:
     fields = {name: value for name, value in ast.iter_fields(node) if name not in _IDLE_FIELDS}
     if isinstance(node, ast.arg):
         del fields["annotation"]
     elif isinstance(node, ast.Raise) and isinstance(node.exc, ast.Call):
-        fields["exc"] = node.exc.func
+        arguments = (*node.exc.args, *node.exc.keywords)  # a value may be caught and used
+        fields["exc"] = [node.exc.func, *(each for each in arguments if not _holds_text(each))]
     elif isinstance(node, ast.JoinedStr):  # some versions of Python add empty pieces
         fields["values"] = [piece for piece in node.values if getattr(piece, "value", 1) != ""]
     return fields
@@ -136,6 +141,11 @@ def _compiled(text: str, filename: str) -> tuple[ast.Module, frozenset[CodeType]
     return tree, frozenset(nested_codes(code))
 
 
+def _returns_the_same(node: ast.Lambda, code: CodeType) -> bool:
+    arguments = {each.arg for each in ast.walk(node.args) if isinstance(each, ast.arg)}
+    return arguments == {*code.co_varnames} and ast.unparse(node.body) == repr(code.co_consts[-1])
+
+
 def _is_source_of(node: ast.AST, code: CodeType) -> bool:
     if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
         first_line = min(each.lineno for each in (node, *node.decorator_list))
@@ -144,9 +154,11 @@ def _is_source_of(node: ast.AST, code: CodeType) -> bool:
         return False
     # A line may hold several lambdas. Instructions of the interpreter's own have no width.
     spans: list[Any] = [span for span in code.co_positions() if span[3]]
+    if not spans:  # as in Python 3.12, for a lambda that returns a constant
+        return node.lineno == code.co_firstlineno and _returns_the_same(node, code)
     start = (node.body.lineno, node.body.col_offset)
     end = (node.body.end_lineno, node.body.end_col_offset)
-    return bool(spans) and all(
+    return all(
         start <= (top, left) and (bottom, right) <= end for top, bottom, left, right in spans
     )
 

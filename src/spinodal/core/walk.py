@@ -13,13 +13,14 @@ import dataclasses
 import dis
 import enum
 import functools
+import gc
 import hashlib
 import importlib.util
 import inspect
+import io
 import os
 import re
 import sys
-import sysconfig
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
@@ -28,105 +29,41 @@ from types import (
     BuiltinFunctionType,
     CodeType,
     FunctionType,
-    GetSetDescriptorType,
     MappingProxyType,
-    MemberDescriptorType,
     MethodType,
     ModuleType,
 )
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel
 
+from spinodal.core.authorship import (
+    defaults_of,
+    home_of,
+    is_installed,
+    is_written,
+    package_of,
+    version_of,
+)
 from spinodal.core.options import Options
-from spinodal.core.source_file import source_of
-from spinodal.core.surroundings import portable, surroundings
+from spinodal.core.source_file import memos_of, source_of
+from spinodal.core.surroundings import composed_strings, opens_to_read, portable, surroundings
 from spinodal.core.syntax import definition, meaning, nested_codes
 
 _PLAIN = (type(None), bool, int, float, complex, bytes, range, type(...))
-_HEAP_TYPE = 1 << 9  # the flag of a class that a `class` statement made
-_STANDARD = Path(sysconfig.get_path("stdlib"))
 _WRAPPED = ("py_func", "pyfunc", "__func__", "fget", "func", "__wrapped__")
 """Where the wrappers of numba, NumPy and Python keep a function."""
 _BY_NAME = {"globals", "eval", "exec", "modules", "import_module", "__import__"}
 """Code that uses one of these may look up a variable or a module that it doesn't name."""
-_BOOKKEEPING = re.compile(r"_abc_impl|model_config|_[a-z][a-z_]*[a-z]_|_(make|replace|asdict)")
+_READ_LAZILY = ("h5py", "netCDF4", "zarr")
+"""Libraries whose objects hold the name of a file in the place of its values."""
 _PICKLE_PROTOCOL = 4
-
-
-def package_of(module: str | None) -> str:
-    return (module or "builtins").partition(".")[0]
-
-
-@functools.cache
-def _is_installed(package: str) -> bool:
-    """Say whether a package is Python's or the environment's, rather than the user's work."""
-    if package in sys.builtin_module_names:
-        return True
-    module = sys.modules.get(package)
-    spec = module.__spec__ if module else importlib.util.find_spec(package)
-    places = [spec.origin, *(spec.submodule_search_locations or ())] if spec else []
-    return package != "__main__" and any(
-        place == "frozen"
-        or Path(place).is_relative_to(_STANDARD)
-        or {"site-packages", "dist-packages"} & {*Path(place).parts}
-        for place in filter(None, places)
-    )
-
-
-def _version(package: str) -> str:
-    """Return a library's version, or a hash of its files if it states none."""
-    module = sys.modules.get(package)
-    if version := getattr(module, "__version__", ""):
-        return str(version)
-    return _files_hash(getattr(module, "__file__", None) or "")
-
-
-@functools.cache
-def _files_hash(first: str) -> str:
-    is_package = Path(first).name == "__init__.py"
-    files = sorted(Path(first).parent.rglob("*.py")) if is_package else [Path(first)]
-    texts = (file.read_bytes() for file in files if file.suffix == ".py")
-    return hashlib.sha256(b"\0".join(texts)).hexdigest()
-
-
-def _home(cls: type) -> str:
-    if not isinstance(cls.__module__, str):  # as for the functions of a compiled library
-        return "builtins"
-    made_by_exec = cls.__module__ == "builtins" and cls.__flags__ & _HEAP_TYPE
-    return "__main__" if made_by_exec else cls.__module__
 
 
 def _captured(function: FunctionType) -> Iterator[Any]:
     for cell in function.__closure__ or ():
         with contextlib.suppress(ValueError):  # a variable that is not yet set
             yield cell.cell_contents
-
-
-def _is_written(name: str, member: Any) -> bool:
-    """Tell what a class's author wrote from what Python, dataclasses and pydantic add."""
-    if isinstance(member, GetSetDescriptorType | MemberDescriptorType):
-        return False
-    if not name.startswith("__"):
-        return not _BOOKKEEPING.fullmatch(name)
-    if name.startswith(("__pydantic", "__annotate", "__signature", "__orig")):
-        return False
-    function = getattr(member, "__func__", member)
-    if not isinstance(function, FunctionType):
-        return callable(function) or isinstance(function, functools.partialmethod)
-    function = inspect.unwrap(function)
-    maker = package_of(getattr(function, "__globals__", {}).get("__name__"))
-    by_library = maker in ("dataclasses", "collections", "enum", "pydantic", "typing")
-    by_template = "__create_fn__" in getattr(getattr(function, "__code__", ""), "co_qualname", "")
-    return not (by_library or by_template or maker.startswith("namedtuple_"))
-
-
-def _defaults(cls: type) -> list[tuple[str, Any, Any]]:
-    """List the defaults that a dataclass or a pydantic model keeps outside its attributes."""
-    fields = cls.model_fields if issubclass(cls, BaseModel) else {}
-    fields = getattr(cls, "__dataclass_fields__", fields)
-    return [(name, field.default, field.default_factory) for name, field in fields.items()]
 
 
 class Walk:
@@ -136,7 +73,7 @@ class Walk:
         self._own = set(own) - {"spinodal"}
         self._seen: dict[int, tuple[int, Any]] = {}
         self._hash = hashlib.sha256()
-        self._folders: list[Path] = []
+        self.folders: list[Path] = []
         self._by_name: list[dict[str, Any]] = []
         self.modules: set[str] = set()
         self.user_modules: set[str] = set()
@@ -153,11 +90,11 @@ class Walk:
         if package == "spinodal":
             self.modules.add(str(module))
             return False
-        if package in self._own or not _is_installed(package):
+        if package in self._own or not is_installed(package):
             self.user_modules.add(str(module))
             return True
         if package not in sys.stdlib_module_names:
-            self._put(package, _version(package))
+            self._put(package, version_of(package))
         return False
 
     def finish(self) -> str:
@@ -170,7 +107,7 @@ class Walk:
                 for name in sorted(wanted):
                     if name in scope and not name.startswith("__"):
                         self.visit((name, scope[name]))
-        self._put(surroundings(self.names, self.strings, self._folders))
+        self._put(surroundings(self.names, self.strings, self.folders))
         return self._hash.hexdigest()
 
     def visit(self, value: Any) -> None:
@@ -179,13 +116,13 @@ class Walk:
             self._put(value)
         elif kind is str or isinstance(value, PurePath):
             self.strings.add(str(value))
-            self._put(kind is str, portable(str(value), next(iter(self._folders), None)))
+            self._put(kind is str, portable(str(value), next(iter(self.folders), None)))
         elif kind is tuple:
             self._put("tuple", len(value))
             for item in value:
                 self.visit(item)
         elif kind in (set, frozenset):
-            self.visit(tuple(sorted(value, key=repr)))
+            self.visit(tuple(sorted(value, key=_without_addresses)))
         elif id(value) in self._seen:
             self._put("again", self._seen[id(value)][0])
         else:
@@ -210,6 +147,12 @@ class Walk:
             self.visit((getattr(value, "__func__", None) or value.__name__, value.__self__))
         elif isinstance(value, Options):
             self.visit((type(value), value.identity(), *(type(m) for m in value.nested())))
+        elif value is getattr(np.random.rand, "__self__", None):
+            self._put("NumPy's global generator")  # which each of SciPy's distributions holds
+        elif isinstance(value, np.ufunc):  # one from `frompyfunc` holds a function
+            self.visit(
+                (type(value), value.__name__, *filter(inspect.isfunction, gc.get_referents(value)))
+            )
         elif value is os.environ:
             self.names.add("environ")
         else:
@@ -223,17 +166,19 @@ class Walk:
     def _instance(self, value: Any) -> None:
         kind = type(value)
         self.visit(kind)
-        is_users = _home(kind) in self.user_modules
+        if package_of(home_of(kind)) in _READ_LAZILY or _is_open_to_read(value):
+            self.names.add("read")
+        is_users = home_of(kind) in self.user_modules
         wrapped = [] if is_users else [name for name in _WRAPPED if hasattr(kind, name)]
         wrapped += [] if is_users else [n for n in _WRAPPED if n in getattr(value, "__dict__", ())]
-        if package_of(_home(kind)) == "spinodal" and dataclasses.is_dataclass(value):
+        if package_of(home_of(kind)) == "spinodal" and dataclasses.is_dataclass(value):
             fields = (field for field in dataclasses.fields(value) if field.compare)
             self.visit(tuple(getattr(value, field.name) for field in fields))
         elif isinstance(value, enum.Enum):
             self.visit((value.name, value.value))
         elif isinstance(value, functools.partial | functools.partialmethod):
             self.visit((value.func, value.args, value.keywords))
-        elif wrapped and package_of(_home(kind)) in ("builtins", "functools", "numba", "numpy"):
+        elif wrapped and package_of(home_of(kind)) in ("builtins", "functools", "numba", "numpy"):
             self.visit((getattr(value, wrapped[0]), getattr(value, "otypes", None)))
         elif isinstance(value, ContextVar):
             self.visit(_current(value))
@@ -259,13 +204,11 @@ class Walk:
     def _module(self, module: ModuleType) -> None:
         scope = vars(module)
         if self._is_users(module.__name__):
-            self._by_name.append(
-                scope
-            )  # for its submodules, which another process may not have loaded
+            self._by_name.append(scope)  # for submodules, which another process may not have loaded
             self._variables(scope, lambda value: not isinstance(value, ModuleType))
             self.visit(scope.get("__getattr__"))
         else:
-            self._put(module.__name__)
+            self._put(module.__name__.lstrip("_"))  # `open` is of io or of _io, by Python's version
             if package_of(module.__name__) == "spinodal":
                 self._by_name.append(_Attributes(module))
 
@@ -276,10 +219,10 @@ class Walk:
 
     def _class(self, cls: type) -> None:
         self._put(cls.__name__)
-        if self._is_users(_home(cls)):
-            self.visit((type(cls), cls.__bases__, _defaults(cls)))
+        if self._is_users(home_of(cls)):
+            self.visit((type(cls), cls.__bases__, defaults_of(cls)))
             for name, member in sorted(vars(cls).items()):
-                if _is_written(name, member):
+                if is_written(cls, name, member):
                     self.visit((name, member))
 
     def _function(self, function: FunctionType) -> None:
@@ -293,8 +236,9 @@ class Walk:
             self.visit(tuple(_captured(function)))
             return
         if isinstance(file := scope.get("__file__"), str):
-            self._folders.append(Path(file).absolute().parent)
+            self.folders.append(Path(file).absolute().parent)
         source = source_of(module)
+        scope = {**scope, **dict.fromkeys(memos)} if (memos := memos_of(module)) else scope
         self._body(function.__code__, source.text if source else "", scope)
         self.visit((function.__defaults__, function.__kwdefaults__, vars(function)))
         self.visit(tuple(_captured(function)))
@@ -305,6 +249,8 @@ class Walk:
         if node := definition(outer, text):
             body = [ast.Return(node.body)] if isinstance(node, ast.Lambda) else node.body
             self._put(meaning([node.args, body]))
+            self.strings |= composed_strings(node)
+            self.names |= {"read"} if opens_to_read(node) else set()
         else:
             self._put(*_instructions(codes, steps))
         names = {name for code in codes for name in code.co_names}
@@ -329,9 +275,17 @@ class Walk:
         name = importlib.util.resolve_name(name, scope.get("__package__"))
         package = package_of(name)
         self._put(name)
-        if package in ("spinodal", *self._own) or not _is_installed(package):
+        if package in ("spinodal", *self._own) or not is_installed(package):
             with contextlib.suppress(ImportError):  # the function's own affair, when it is called
                 self.visit((__import__(name, fromlist=members), sys.modules[name]))
+
+
+def _without_addresses(value: Any) -> str:
+    return re.sub(r" at 0x\w+", "", repr((value, getattr(value, "__dict__", None))))
+
+
+def _is_open_to_read(value: Any) -> bool:
+    return issubclass(type(value), io.IOBase) and "r" in str(getattr(value, "mode", ""))
 
 
 def _current(variable: ContextVar[Any]) -> Any:
@@ -357,7 +311,7 @@ class _UserModules(dict[str, Any]):
     """The user's modules that are loaded, as a scope."""
 
     def __contains__(self, name: object) -> bool:
-        return name in sys.modules and not _is_installed(str(name))
+        return name in sys.modules and not is_installed(str(name))
 
     def __getitem__(self, name: str) -> Any:
         return sys.modules[name]

@@ -20,6 +20,7 @@ from spinodal.core.jit import jit
 from spinodal.core.options import suggestion
 from spinodal.core.snapshot import MARK, FunctionFile, Snapshot
 from spinodal.core.source_file import SourceFile
+from spinodal.core.surroundings import strings_in
 from spinodal.models.model import Model
 from spinodal.numerics.piecewise import Piecewise
 from spinodal.numerics.tabulation import tabulate
@@ -52,10 +53,11 @@ class UserModel(Model):
     @classmethod
     def located(cls, options: Mapping[str, Any], folder: Path) -> dict[str, Any]:
         function, file = options.get(cls.role), options.get("file")
+        given = {*strings_in([options[key] for key in options if key not in (cls.role, "file")])}
         if callable(function):
             if file is not None:
                 raise ValueError(f"has the function itself as '{cls.role}'. Remove 'file'.")
-            snapshot = Snapshot.of(function)
+            snapshot = Snapshot.of(function, given)
             return {**options, "file": snapshot, cls.role: snapshot.name}
         if "file" not in options and isinstance(function, list):
             raise ValueError(f"takes one '{cls.role}'. To compare functions, list the models.")
@@ -66,7 +68,8 @@ class UserModel(Model):
                 f"'{function}' was given from Python, and a store doesn't hold its code. "
                 "Give the function again, or a 'file' that defines it."
             )
-        return {**options, "file": FunctionFile.watching(SourceFile.read(file, folder), function)}
+        source = SourceFile.read(file, folder, given=given)
+        return {**options, "file": FunctionFile.watching(source, function, given)}
 
     @model_validator(mode="before")
     @classmethod

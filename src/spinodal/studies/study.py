@@ -18,7 +18,7 @@ from spinodal.core.errors import StudyError, error_context
 from spinodal.core.options import Options, suggestion, within
 from spinodal.core.snapshot import Snapshot
 from spinodal.core.source_file import only_given
-from spinodal.core.surroundings import file_contents
+from spinodal.core.surroundings import file_contents, strings_in
 from spinodal.kinds.declaration import Kind, Part
 from spinodal.kinds.registry import choose_kind
 from spinodal.studies.axes import MAX_AXIS, Axis, combinations
@@ -65,14 +65,6 @@ def _digest(value: Any) -> str:
 def _classes(value: Any) -> list[type]:
     """List the classes of the options and models in a value."""
     return [type(options) for options in within(value)]
-
-
-def _strings(entry: Any) -> Iterator[str]:
-    if isinstance(entry, str):
-        yield entry
-    elif isinstance(entry, Mapping | list | tuple):
-        for item in entry.values() if isinstance(entry, Mapping) else entry:
-            yield from _strings(item)
 
 
 @dataclass(frozen=True)
@@ -145,7 +137,9 @@ class Study:
 
     def _files_named(self, entry: Any) -> list[str]:
         """Hash the files that parameters name, if the user's code may read them."""
-        return file_contents(_strings(entry), (), listed=False) if self.code.reads_files else []
+        if not self.code.reads_files:
+            return []
+        return file_contents(strings_in(entry), self.code.folders, listed=False)
 
     def _code(self, *makers: Any, declared: tuple[Any, ...] = ()) -> Code:
         own = [getattr(maker, "__module__", "spinodal") for maker in makers]

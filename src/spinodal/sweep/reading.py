@@ -1,5 +1,6 @@
 """Reading a store that may be larger than the memory, and may be replaced while it is read."""
 
+import json
 import os
 import weakref
 from collections import Counter
@@ -10,9 +11,10 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import NDArray
 
 from spinodal.core import system
+from spinodal.core.errors import StudyError
 from spinodal.studies.layout import chunk_shape, regions
 from spinodal.sweep.encoding import HELD_BYTES
-from spinodal.sweep.integrity import files, sealed_attributes
+from spinodal.sweep.integrity import CONSOLIDATED, files, sealed_attributes
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -22,6 +24,12 @@ CHUNKS = "stored_chunks"
 
 _SMALL_FILE_BYTES = 2**15
 _SPARE_FILES = 256
+_PLAIN_CODECS = {
+    *("blosc", "bz2", "gzip", "lz4", "lzma", "zlib", "zstd"),
+    *("adler32", "crc32", "crc32c", "fletcher32", "vlen-bytes", "vlen-utf8"),
+    *("bitround", "delta", "fixedscaleoffset", "packbits", "quantize", "shuffle"),
+}
+"""Those that only turn bytes into numbers or text. zarr also knows `pickle`, which runs code."""
 
 
 class _OpenFiles(Mapping[str, Any]):
@@ -62,12 +70,25 @@ class _OpenFiles(Mapping[str, Any]):
         return dict, (dict(self),)  # another process can't use our descriptors
 
 
+def _check_codecs(store: Path, metadata: Mapping[str, Any]) -> None:
+    for name in (name for name in metadata if Path(name).name != ".zattrs"):
+        array = metadata[name]
+        codecs = [array.get("compressor"), *(array.get("filters") or ()), *array.get("codecs", ())]
+        if others := [c.get("id") for c in codecs if c and c.get("id") not in _PLAIN_CODECS]:
+            raise StudyError(
+                f"{store}: {Path(name).parent} is encoded with {others[0]!r:.40}, which may run code, "
+                "so the store is not opened. Ask its author to save that variable as numbers or text."
+            )
+
+
 def snapshot(store: Path) -> "xr.Dataset":
     """Open a store as it stands. A small one is read at once, and a large one as it is used."""
     import xarray as xr
     from zarr.storage import MemoryStore
 
-    content: Any = MemoryStore(_OpenFiles(store), read_only=True)  # type: ignore[arg-type]
+    opened = _OpenFiles(store)
+    _check_codecs(store, json.loads(opened[CONSOLIDATED].to_bytes())["metadata"])
+    content: Any = MemoryStore(opened, read_only=True)  # type: ignore[arg-type]
     dataset = xr.open_dataset(content, engine="zarr", zarr_format=2, consolidated=True)
     dataset.set_close(None)
     if "format_version" not in dataset.attrs:  # xarray clears them when it adds a variable
