@@ -35,6 +35,16 @@ def test_the_odes_leave_a_plateau_with_the_median_run(run, changes):
     assert (curve.status == "ok").all()
 
 
+@pytest.mark.slow
+def test_units_that_the_first_samples_make_parallel_part_as_late_as_in_runs(run):
+    """Gaussian kicks alone give 133, where the median run takes over 200."""
+    study = RELU | {"teacher_units": 3, "learning_rate": 0.3, "init_std": 1e-4, "p": 200}
+    store = run(**study, target_eps_g=1e-3, target_horizon=3000, time=0, seeds=40)
+    time = store.time_to_target.item()
+    assert store.target_status == "ok"
+    assert time == pytest.approx(np.median(store.sim_time_to_target.fillna(np.inf)), rel=0.2)
+
+
 def test_odes_that_lie_among_the_runs_are_left_alone(run):
     start = {"init": {"R": [[0.2, 0], [0, 0.2]], "Q": [[0.3, 0], [0, 0.3]]}, "time": [1, 30, 100]}
     limit, finite = (run(**RELU | SYMMETRIC | start, **size) for size in ({}, {"p": 500}))

@@ -13,6 +13,7 @@ from spinodal.sgd.equations import Equations
 from spinodal.sgd.final_error import affordable
 from spinodal.sgd.fluctuations import Fluctuations, has_plateaus
 from spinodal.sgd.integration import Path, SharedJacobian, SplitJacobian, integrate, iterate
+from spinodal.sgd.opening import FEW_STEPS, Opening
 from spinodal.sgd.perturbation import CLEAR_PUSH, perturbation
 from spinodal.sgd.rule import PLAIN, Stepping, UpdateRule
 from spinodal.sgd.runs import (
@@ -25,6 +26,7 @@ from spinodal.sgd.runs import (
     refined_passage,
     refined_trajectory,
 )
+from spinodal.sgd.simulation import Simulation
 from spinodal.sgd.small_noise import SmallNoise
 from spinodal.sgd.student import Student
 from spinodal.sgd.teacher import Teacher
@@ -58,12 +60,19 @@ class IsotropicRun(Run):
         self._fields = sizes.size + teacher.units
         self.averages = equations.averages
         self.rule = rule
-        merged = Student(start.R[first], start.Q[np.ix_(first, first)], start.v[first])
-        self.start = self._system.state(merged)
+        self._distinct = first
+        self.start = self.state(start, 0.0)
         # The overlaps come first in a state. Their scale is that of the teacher's.
         self._scale = np.ones(self.start.size)
         overlaps = self.start.size - sizes.size - (not stepping.is_plain)
         self._scale[:overlaps] = teacher.scale
+
+    def state(self, student: Student, time: float) -> Array:
+        """Return the state of a student without velocities."""
+        state = self._system.state(student.repeated(self._distinct))
+        if isinstance(self._system, Variant):
+            state[-1] = np.log1p(time / self._stepping.decay_time)
+        return state
 
     def advance(
         self,
@@ -100,11 +109,30 @@ class IsotropicRun(Run):
         return self._system.student(state).repeated(self._group)
 
 
+def _opening(
+    run: IsotropicRun, activation: Activation, teacher: Teacher | None, stepping: Stepping
+) -> Opening | None:
+    """Return an opening for single samples, if kinked units start shorter than a few steps."""
+    if run.averages.smooth or stepping.batch_ratio or stepping.remembers:
+        return None
+    start = run.student(run.start)
+    rate = run.rule.learning_rate / (1 - stepping.momentum)
+    step = rate**2 * float((start.v**2).max()) * run.label_power / stepping.p
+    if not 0 < start.Q.diagonal().max() < FEW_STEPS * step:
+        return None
+    size = round(stepping.p)
+    simulate = partial(
+        Simulation, activation, run.rule, start, size, teacher=teacher, stepping=stepping
+    )
+    return Opening(run, simulate, run.state, FEW_STEPS * step)
+
+
 def _fluctuations(
-    run: Run, activation: Activation, teacher: Teacher | None, stepping: Stepping
+    run: IsotropicRun, activation: Activation, teacher: Teacher | None, stepping: Stepping
 ) -> Fluctuations:
     label = teacher.activation if teacher else activation
-    return Fluctuations(run, activation, label, run.rule.learning_rate, stepping)
+    opening = _opening(run, activation, teacher, stepping)
+    return Fluctuations(run, activation, label, run.rule.learning_rate, stepping, opening)
 
 
 def trajectory(

@@ -8,6 +8,7 @@ The ODEs leave a plateau by amplifying whatever asymmetry the start had. A run a
 with delta_i = v_i g'(h_i) Delta. That sum is Gaussian. So the ODEs are solved with a fresh kick in each
 of some intervals, in pairs with opposite signs. If the plain ODEs lie among these paths, they describe
 the median run, and are kept as they are. If the paths leave them behind, their median takes over.
+From a tiny start, each path begins with an `Opening`.
 """
 
 import math
@@ -21,6 +22,7 @@ from spinodal.core.seeds import generator
 from spinodal.models.activations.activation import Activation
 from spinodal.sgd.averages import TIGHTEST
 from spinodal.sgd.integration import Path
+from spinodal.sgd.opening import Opening
 from spinodal.sgd.rule import Stepping, UpdateRule
 from spinodal.sgd.runs import Passage, Run, Trajectory, Until
 
@@ -56,11 +58,20 @@ class Fluctuations:
         The two activations.
     rate
         The learning rate, per unit of the ODEs' time and for inputs of variance 1.
+    opening
+        How each path begins, if the first samples must be taken one by one.
     """
 
     def __init__(
-        self, run: Run, student: Activation, teacher: Activation, rate: float, stepping: Stepping
+        self,
+        run: Run,
+        student: Activation,
+        teacher: Activation,
+        rate: float,
+        stepping: Stepping,
+        opening: Opening | None = None,
     ) -> None:
+        self._opening = opening
         self._run = run
         self._student = student
         self._teacher = teacher
@@ -100,6 +111,15 @@ class Fluctuations:
         states = [state] * int(times[0] == 0)
         rng = generator("sgd fluctuations", pair)
         knots = self._knots(times[-1])
+        if self._opening and sign:
+            first = self._opening.follow(
+                times, until, generator("sgd opening", pair, int(sign > 0))
+            )
+            if first.last is None or np.isfinite(first.crossing) or len(first.states) == times.size:
+                return first
+            state = first.last
+            states = list(first.states)
+            knots = np.r_[first.last_time, knots[knots > first.last_time]]
         for begin, end in zip(knots[:-1].tolist(), knots[1:].tolist(), strict=True):
             wanted = times[(begin < times) & (times <= end)]
             kick = sign * self._kick(state, end - begin, rng)
@@ -134,7 +154,8 @@ class Fluctuations:
         low = np.where(plain > _VISIBLE * self._power, (1 - _DEPARTURE) * plain, np.nan)
         high = low * (1 + _DEPARTURE) / (1 - _DEPARTURE)
         suspect = np.ones(knots.size, bool)
-        for pairs, needed in _SCOUTS:
+        # Openings scatter the paths so widely that ODEs among them can still be far from their median.
+        for pairs, needed in () if self._opening else _SCOUTS:
             scouts = errors(pairs)
             aside = (scouts < low).all(axis=1) | (scouts > high).all(axis=1)
             suspect &= np.maximum.accumulate(aside.sum(axis=0) >= needed)
@@ -142,6 +163,8 @@ class Fluctuations:
                 return math.inf, follow(0, 0), []
         lower, median, upper = np.quantile(errors(_PAIRS), [0.25, 0.5, 0.75], axis=(0, 1))
         outside = ((median < low) & (upper < plain)) | ((median > high) & (lower > plain))
+        if self._opening:
+            outside = (median < low) | (median > high)
         # All tests look only backwards, so no value depends on which later times are wanted.
         departed = suspect & np.maximum.accumulate(outside)
         if not departed.any():
