@@ -61,7 +61,7 @@ def test_a_file_that_only_looks_like_ours_is_kept(file):
 
 def test_a_file_among_the_receipts_is_not_taken_for_one(file):
     write(file, "ours")
-    (mine := file.parent / ownership.RECEIPTS / "b.txt").write_text('{"a": "b"}')
+    (mine := file.parent / ownership.RECEIPTS / "b.txt.sum").write_text('{"a": "b"}')
     ownership.vacate(file.with_name("b.txt"))
     assert mine.exists() and ownership.written_in(file.parent) == [file]
 

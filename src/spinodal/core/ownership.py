@@ -20,6 +20,7 @@ from spinodal.core.errors import StudyError
 
 RECEIPTS = ".spinodal-written"
 KEPT = "kept"
+_RECEIPT_SUFFIX = ".sum"  # so that a search for *.png or *.html finds no receipt
 _SEARCHED_BYTES = 2**20  # from the start of a file, for our mark
 
 _announced: set[Path] = set()
@@ -50,7 +51,7 @@ def _hash(file: Path) -> str:
 
 
 def _receipt_file(file: Path) -> Path:
-    return file.parent / RECEIPTS / file.name
+    return file.parent / RECEIPTS / f"{file.name}{_RECEIPT_SUFFIX}"
 
 
 def _receipt(file: Path) -> dict[str, str]:
@@ -93,7 +94,8 @@ def state(path: Path, mark: bytes = b"") -> State:
 
 def written_in(folder: Path) -> list[Path]:
     """List the files of a folder that have a receipt, whatever has become of them."""
-    named = (folder / receipt.name for receipt in (folder / RECEIPTS).glob("[!.]*"))
+    receipts = (folder / RECEIPTS).glob(f"[!.]*{_RECEIPT_SUFFIX}")
+    named = (folder / receipt.stem for receipt in receipts)
     return sorted(file for file in named if _receipt(file))
 
 
